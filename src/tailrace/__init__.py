@@ -1,0 +1,3 @@
+"""Tailrace runs TensorFlow 1 graph programs unmodified, on native code."""
+
+__version__ = "0.1.0"

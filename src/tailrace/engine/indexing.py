@@ -1,0 +1,107 @@
+"""Primitives in which data says where elements go."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .arrangement import MAX, MIN, full_like, positions, positive_axis, reduce, take
+from .control import check
+from .elementwise import EQUAL, NUMBERS, SELECT, cast, common_dtype
+from .node import Node, Primitive
+from .sizes import INDEX, Length, as_node, length
+from .types import UNKNOWN, Shape, unify_shapes
+
+
+def _gather(xp: Any, x: Any, indices: Any) -> Any:
+    return xp.take(x, xp.asarray(indices, INDEX), axis=0)
+
+
+GATHER = Primitive(
+    "gather",
+    shape=lambda x, indices: (*indices.shape, *x.shape[1:]),
+    evaluate=_gather,
+    gradient=lambda grad, out, x, indices: [SCATTER_ADD(full_like(x, 0), indices, grad)],
+    on_sizes=_gather,
+)
+
+
+def _scattered(x: Node, indices: Node, rows: Node) -> Shape | None:
+    if None not in (x.type.shape, indices.type.shape):
+        unify_shapes((*indices.shape, *x.shape[1:]), rows.type.shape)
+    return x.type.shape
+
+
+def _scatter_add(xp: Any, x: Any, indices: Any, rows: Any) -> Any:
+    result = np.array(x)
+    np.add.at(result, indices, rows)
+    return result
+
+
+SCATTER_ADD: Primitive = Primitive(
+    "scatter_add",
+    shape=_scattered,
+    dtype=lambda x, indices, rows: common_dtype([x, rows], NUMBERS),
+    evaluate=_scatter_add,
+    gradient=lambda grad, out, x, indices, rows: [grad, None, GATHER(grad, indices)],
+)
+
+
+def within(indices: Node, limit: Length, what: str = "index") -> Node:
+    """The indices, checked at run time to lie in [0, limit)."""
+    if indices.dtype.kind not in "iu":
+        raise TypeError(f"needs an integer {what}, but got {indices.dtype}")
+    wide, end = cast(indices, INDEX), as_node(limit)
+    return check(indices, (wide >= 0) & (wide < end), f"{what} {{}} is not in [0, {{}})", wide, end)
+
+
+def gather(x: Node, indices: Node) -> Node:
+    """The rows of `x` at the indices."""
+    return GATHER(x, within(indices, length(x, positive_axis(0, x.rank))))
+
+
+def scatter_add(x: Node, indices: Node, rows: Node) -> Node:
+    """`x`, with each of `rows` added to the row at its index."""
+    return SCATTER_ADD(x, within(indices, length(x, positive_axis(0, x.rank))), rows)
+
+
+def _cumulative_sum_gradient(grad: Node, out: Node, x: Node, axis: int) -> list[Node]:
+    return [flip(CUMULATIVE_SUM(flip(grad, axis), axis=axis), axis)]
+
+
+CUMULATIVE_SUM = Primitive(
+    "cumulative_sum",
+    shape=lambda x, axis: x.shape,
+    dtype=lambda x, axis: common_dtype([x], NUMBERS),
+    evaluate=lambda xp, x, axis: xp.cumsum(x, axis, dtype=x.dtype),
+    gradient=_cumulative_sum_gradient,
+)
+ARGSORT = Primitive(
+    "argsort",
+    shape=lambda x: x.shape,
+    dtype=lambda x: INDEX,
+    evaluate=lambda xp, x: xp.argsort(x, axis=-1, stable=True),
+)
+"""The positions that sort the last axis upwards; ties keep their order."""
+
+NONZERO = Primitive(
+    "nonzero",
+    shape=lambda x: (UNKNOWN, UNKNOWN if x.type.shape is None else x.rank),
+    dtype=lambda x: INDEX,
+    evaluate=lambda xp, x: xp.argwhere(x),
+)
+
+
+def flip(x: Node, axis: int) -> Node:
+    return take(x, axis, length(x, axis) - 1, length(x, axis), -1)
+
+
+def arg_extremum(x: Node, axis: int, highest: bool) -> Node:
+    """The first position of the largest or smallest number; 0 where there is only NaN."""
+    axis = positive_axis(axis, x.rank)
+    size = as_node(length(x, axis))
+    best = reduce(MAX if highest else MIN, x, axis, keepdims=True)
+    end = cast(check(size, size > 0, f"axis {axis} is empty"), np.int32)
+    first = reduce(MIN, SELECT(EQUAL(x, best), positions(x, axis), end), axis)
+    return SELECT(first < end, first, 0)

@@ -1,0 +1,104 @@
+"""Rewrites that make a finished graph cheaper. They run after differentiation."""
+
+from __future__ import annotations
+
+from . import arrangement as arrange
+from . import control, matrices
+from . import elementwise as each
+from .node import EXTENT, Node
+from .rewriting import Rewriter, is_number, same_shape
+from .sizes import as_node, dim_of, lengths
+from .types import UNKNOWN, is_determined
+
+
+def simplifier() -> Rewriter:
+    rules = [
+        drop_markers,
+        name_sizes,
+        merge_views,
+        broadcast_last,
+        drop_identities,
+        move_signs,
+        expand_small_powers,
+        outer_product,
+    ]
+    return Rewriter(rules, merge=True)
+
+
+def drop_markers(node: Node) -> Node | None:
+    return node.inputs[0] if node.primitive in (control.WATCH, control.STOP_GRADIENT) else None
+
+
+def name_sizes(node: Node) -> Node | None:
+    """Shape arithmetic with a symbolic answer needs none of its operands."""
+    is_size = node.known is not None and node.value is None and node.type.shape == ()
+    if is_size and node.primitive not in (EXTENT, each.CAST) and dim_of(node) != UNKNOWN:
+        return each.cast(as_node(node), node.dtype)
+    return None
+
+
+def merge_views(node: Node) -> Node | None:
+    match node:
+        case Node(arrange.TRANSPOSE, [x]) if node.attrs["order"] == tuple(range(node.rank)):
+            return x
+        case Node(arrange.TRANSPOSE, [Node(arrange.TRANSPOSE, [x]) as inner]):
+            return arrange.transpose(x, [inner.attrs["order"][i] for i in node.attrs["order"]])
+        case Node(arrange.RESHAPE, [Node(arrange.RESHAPE, [x, *_]), *dims]):
+            return arrange.reshape(x, dims)
+        case Node(arrange.BROADCAST, [Node(arrange.BROADCAST, [x, *_]), *dims]):
+            return arrange.broadcast(x, dims)
+        case Node(arrange.RESHAPE | arrange.TRANSPOSE, [Node(arrange.BROADCAST, [x, *_]), *_]):
+            if x.type.shape == () and is_determined(node.type.shape):
+                return arrange.broadcast(x, lengths(node))
+    return None
+
+
+def broadcast_last(node: Node) -> Node | None:
+    """Compute on the operands as they were before being repeated."""
+    if not node.primitive.elementwise or not is_determined(node.type.shape):
+        return None
+    inputs = [
+        x.inputs[0] if x.primitive is arrange.BROADCAST and is_determined(x.type.shape) else x
+        for x in node.inputs
+    ]
+    if tuple(inputs) == node.inputs:
+        return None
+    return arrange.broadcast(node.primitive(*inputs, **node.attrs), lengths(node))
+
+
+def drop_identities(node: Node) -> Node | None:
+    match node:
+        case Node(each.MULTIPLY | each.DIVIDE, [x, one]) if is_number(one, 1):
+            return x if one.type.shape == () or same_shape(x, node) else None
+        case Node(each.MULTIPLY, [one, x]) if is_number(one, 1):
+            return x if one.type.shape == () or same_shape(x, node) else None
+    return None
+
+
+def move_signs(node: Node) -> Node | None:
+    """Let a subtraction, or another sign, absorb a sign."""
+    match node:
+        case Node(each.NEGATIVE, [Node(each.NEGATIVE, [x])]):
+            return x
+        case Node(each.ADD, [x, Node(each.NEGATIVE, [y])] | [Node(each.NEGATIVE, [y]), x]):
+            return x - y
+        case Node(each.SUBTRACT, [x, Node(each.NEGATIVE, [y])]):
+            return x + y
+    return None
+
+
+def expand_small_powers(node: Node) -> Node | None:
+    match node:
+        case Node(each.POWER, [x, exponent]) if exponent.type.shape == ():
+            for times in range(1, 5):
+                if is_number(exponent, times):
+                    return x if times == 1 else x * each.POWER(x, times - 1)
+    return None
+
+
+def outer_product(node: Node) -> Node | None:
+    """A product along a single term is no sum at all."""
+    match node:
+        case Node(matrices.MATMUL, [a, b]) if a.type.shape and b.type.shape:
+            return a * b if a.shape[-1] == b.shape[-2] == 1 else None
+    return None

@@ -1,0 +1,6 @@
+"""Ways to run a Program. None of them knows of TensorFlow."""
+
+from .function import Function, Traced
+from .storage import Cell
+
+__all__ = ["Cell", "Function", "Traced"]

@@ -1,0 +1,95 @@
+"""Runs a Program one node at a time on NumPy. This is the definition of what a Program means."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tailrace.engine import (
+    EXTENT,
+    HOST,
+    Array,
+    EvaluationError,
+    Node,
+    Program,
+    resolve,
+    show,
+)
+
+from .storage import Cell
+
+
+class Interpreter:
+    """Calling it gives the results, as new arrays, and stores the updates in the cells."""
+
+    def __init__(self, program: Program, cells: Sequence[Cell]) -> None:
+        outputs = [*program.results, *program.updates.values()]
+        self._evaluate = Evaluator([*program.feeds, *program.state], program.nodes, outputs)
+        self._state = [cell.array for cell in cells]
+        self._updated = [cells[program.state.index(old)] for old in program.updates]
+        self._result_count = len(program.results)
+
+    def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
+        return self.finish(self._evaluate(sizes, [*feeds, *self._state]))
+
+    def finish(self, outputs: Sequence[Any]) -> list[Array]:
+        results = [np.array(value, order="C") for value in outputs[: self._result_count]]
+        # A view may be of a cell that is about to be overwritten.
+        updates = [x if x.base is None else x.copy() for x in outputs[self._result_count :]]
+        for cell, value in zip(self._updated, updates, strict=True):
+            np.copyto(cell.array, value)
+        for cell in self._updated:
+            cell.report_if_non_finite()
+        return results
+
+
+class Evaluator:
+    """Computes `outputs` from `inputs` through `nodes`, which are in topological order."""
+
+    def __init__(
+        self, inputs: Sequence[Node], nodes: Sequence[Node], outputs: Sequence[Node]
+    ) -> None:
+        slots = {node: slot for slot, node in enumerate(dict.fromkeys([*inputs, *nodes]))}
+        self._constants: list[Any] = [node.value for node in slots][len(inputs) :]
+        self._extents = [(slots[x], x.attrs["size"]) for x in nodes if x.primitive is EXTENT]
+        self._outputs = [slots[node] for node in outputs]
+        self._steps = []
+        used_later = set(self._outputs)
+        for node in reversed(nodes):
+            if node.primitive.evaluate is not None:
+                operands = [slots[x] for x in node.inputs]
+                finished = set(operands) - used_later
+                used_later |= finished
+                evaluate = functools.partial(node.primitive.evaluate, np, **node.attrs)
+                self._steps.append((node, evaluate, operands, slots[node], tuple(finished)))
+        self._steps.reverse()
+
+    def __call__(self, sizes: Sequence[int], inputs: Sequence[Array]) -> list[Any]:
+        values = [*inputs, *self._constants]
+        for slot, size in self._extents:
+            values[slot] = np.int64(resolve(size, sizes))
+        with np.errstate(all="ignore"):
+            for node, evaluate, operands, slot, finished in self._steps:
+                arrays = [values[operand] for operand in operands]
+                try:
+                    values[slot] = evaluate(*arrays)
+                except (ValueError, IndexError) as error:
+                    if node.primitive is HOST:
+                        raise
+                    raise EvaluationError(_describe(error, arrays), node) from None
+                for operand in finished:
+                    values[operand] = None
+        return [_as_array(values[slot]) for slot in self._outputs]
+
+
+def _as_array(value: Any) -> Array:
+    """NumPy hands a single string back bare, and would then store it without its final zeros."""
+    return np.asarray(value, object if isinstance(value, bytes) else None)
+
+
+def _describe(error: Exception, operands: Sequence[Any]) -> str:
+    shapes = ", ".join(show(np.shape(x)) for x in operands if np.ndim(x))
+    return f"{str(error).strip()} (operands {shapes})" if shapes else str(error)

@@ -8,7 +8,8 @@ import contextlib
 import mmap
 import os
 import sys
-import zlib
+
+from zlib_ng import zlib_ng
 
 SIZE_LIMIT = 512 * 2**20
 # Eviction goes by this suffix, since TAILRACE_CACHE may name a folder that holds other files.
@@ -71,7 +72,7 @@ def _path(name: str) -> str:
 
 def _checksum(name: str, data: bytes | memoryview) -> bytes:
     """Covers the name too, so that one entry cannot stand in for another."""
-    return zlib.crc32(data, zlib.crc32(name.encode())).to_bytes(CHECKSUM_SIZE)
+    return zlib_ng.crc32(data, zlib_ng.crc32(name.encode())).to_bytes(CHECKSUM_SIZE)
 
 
 def _is_private(status: os.stat_result) -> bool:

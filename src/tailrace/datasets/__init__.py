@@ -1,0 +1,1 @@
+"""Data to learn from, as NumPy arrays. Nothing here knows of graphs."""

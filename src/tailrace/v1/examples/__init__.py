@@ -1,0 +1,1 @@
+"""What TensorFlow shipped for its tutorials."""

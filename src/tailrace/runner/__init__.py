@@ -1,0 +1,1 @@
+"""Runs an old script or notebook: the `tensorflow` import, Python 2, and dropped names."""

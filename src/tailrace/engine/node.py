@@ -222,8 +222,11 @@ def _fold(node: Node) -> Node:
     try:
         if all(x.primitive is CONSTANT for x in inputs):
             with np.errstate(all="ignore"):
-                value = primitive.evaluate(np, *(x.known for x in inputs), **node.attrs)
-            return constant(value, node.dtype)
+                operands = [x.known for x in inputs]
+                if primitive.elementwise and all(x.dtype == np.float32 for x in inputs):
+                    # Rounded once, a constant does not depend on NumPy's choice of vector code.
+                    operands = [np.asarray(x, np.float64) for x in operands]
+                return constant(primitive.evaluate(np, *operands, **node.attrs), node.dtype)
         if primitive.on_sizes and all(
             x.dtype.kind == "i" and _is_small(x) for x in (node, *inputs)
         ):

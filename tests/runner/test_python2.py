@@ -58,9 +58,9 @@ PROGRAMS = {
     ),
     "library": (
         "import cPickle, itertools\nfrom StringIO import StringIO\n"
-        "print cPickle.loads(b'U\\x01\\xe9.') == '\\xe9', list(itertools.izip([1], [2])),\n"
+        "print cPickle.loads(b'U\\x01\\xe9.') == '\\xe9', itertools.izip([1], [2]).next(),\n"
         "print sorted([1, 2], cmp=lambda a, b: cmp(b, a)), iter([5]).next(), {1: 2}.has_key(1)",
-        "True [(1, 2)] [2, 1] 5 True",
+        "True (1, 2) [2, 1] 5 True",
     ),
     "only xrange gives it away": ("print(sum(xrange(7 / 2)))", "3"),
     "only a chevron gives it away": ("import sys\nprint >>sys.stdout, 7 / 2", "3"),
@@ -113,17 +113,19 @@ def test_own_modules_are_python_2_and_libraries_are_not(write, tailrace, tmp_pat
     write("project/tools/__init__.py", "from halves import half")
     write("project/tools/halves.py", "def half(number):\n    return number / 2")
     write("shared/thirds.py", "third = 7 / 3")
+    write("site/quarters.py", "quarter = 7 / 4")
+    write("site/quarters-1.0.dist-info/METADATA", "")
     script = """
         import sys
         reload(sys)
         sys.setdefaultencoding("utf-8")
-        sys.path.append("shared")
-        import colorsys, thirds, tools
-        print tools.half(7), thirds.third, colorsys.rgb_to_hsv(1, 2, 2)[1]
+        sys.path += ["shared", "site"]
+        import colorsys, quarters, thirds, tools
+        print tools.half(7), thirds.third, quarters.quarter, colorsys.rgb_to_hsv(1, 2, 2)[1]
         """
     result = tailrace("run", write("project/main.py", script), PYTHONDONTWRITEBYTECODE="")
-    assert result == (0, "3 2 0.5\n", "")
-    assert list(tmp_path.rglob("*.pyc")) == []
+    assert result == (0, "3 2 1.75 0.5\n", "")
+    assert list(tmp_path.glob("project/**/*.pyc")) == []
 
 
 def test_a_python_3_script_may_import_python_2(write, tailrace):

@@ -84,16 +84,19 @@ def test_heavy_libraries_wait_until_the_script_wants_them(write, tailrace):
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_multiprocessing_children_get_tensorflow_and_python_2(write, tailrace, method):
+    write("shared/halves.py", "def half(number):\n    return number / 2")
     script = """
         import multiprocessing, sys
-        import tensorflow as tf
+        sys.path.append("shared")
+        import halves, tensorflow as tf
         def work(number):
-            return tf.__name__, number / 2
+            return tf.__name__, halves.half(number)
         if __name__ == "__main__":
             with multiprocessing.get_context(sys.argv[1]).Pool(1) as pool:
                 print pool.apply_async(work, [7]).get(60)
         """
-    assert tailrace("run", write("main.py", script), method) == (0, "('tailrace.v1', 3)\n", "")
+    result = tailrace("run", write("project/main.py", script), method)
+    assert result == (0, "('tailrace.v1', 3)\n", "")
 
 
 def test_the_profile_comes_last_however_the_script_ends(write, tailrace):

@@ -11,10 +11,15 @@ import tailrace
 from tailrace.runner import source
 
 
-def install_importer(script_folder: str, version: int | None) -> None:
+def library_folders() -> set[str]:
+    """The entries of the path that come with the environment, and tailrace itself."""
+    chosen_by_user = _absolute(os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    return _absolute(sys.path) - chosen_by_user | _absolute(tailrace.__path__)
+
+
+def install_importer(script_folder: str, libraries: set[str], version: int | None) -> None:
     """Put the script's folder first on the path, and read its modules as that version of Python."""
-    chosen_by_user = {script_folder, *_absolute(os.environ.get("PYTHONPATH", "").split(os.pathsep))}
-    libraries = _absolute(sys.path) - chosen_by_user | _absolute(tailrace.__path__)
+    libraries = libraries - _absolute([script_folder])
 
     class Loader(machinery.SourceFileLoader):
         def get_code(self, fullname: str) -> CodeType:
@@ -29,24 +34,28 @@ def install_importer(script_folder: str, version: int | None) -> None:
         (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
     )
 
-    def is_own(folder: str) -> bool:
-        """The nearest entry of the path decides, since a project may hold its own site-packages."""
-        inside = os.path.abspath(folder) + os.sep
-        roots = [
-            root for root in _absolute(sys.path) | libraries if inside.startswith(root + os.sep)
-        ]
-        return bool(roots) and max(roots, key=len) not in libraries
-
     def find_own(folder: str) -> Any:
-        if not is_own(folder):
+        if not _is_own(folder, libraries):
             raise ImportError("left to the usual finders")
         return make_finder(folder)
 
     sys.path.insert(0, script_folder)
     sys.path_hooks.insert(0, find_own)
-    for folder in chosen_by_user:
-        sys.path_importer_cache.pop(folder, None)
+    for folder in list(sys.path_importer_cache):
+        if _is_own(folder, libraries):
+            del sys.path_importer_cache[folder]
+
+
+def _is_own(folder: str, libraries: set[str]) -> bool:
+    """The nearest entry of the path decides, since a project may hold its own site-packages."""
+    (inside,) = _absolute([folder])
+    root = max(filter(inside.startswith, _absolute(sys.path) | libraries), key=len, default="")
+    if root in libraries or not os.path.isdir(root):
+        return False
+    # `pip install --target` makes a folder of libraries anywhere.
+    return not any(name.endswith(".dist-info") for name in os.listdir(root))
 
 
 def _absolute(folders: Iterable[str]) -> set[str]:
-    return {os.path.abspath(folder) for folder in folders}
+    """Each with a final separator, so that a prefix of a path is a folder that holds it."""
+    return {os.path.join(os.path.abspath(folder), "") for folder in folders}

@@ -10,7 +10,7 @@ from typing import Any
 from tailrace.runner import dropped_names, source
 from tailrace.runner.after_import import after_import
 from tailrace.runner.alias import install_alias
-from tailrace.runner.own_modules import install_importer
+from tailrace.runner.own_modules import install_importer, library_folders
 
 # Tells a process that multiprocessing starts afresh which program it belongs to.
 PROGRAM_VARIABLE = "TAILRACE_PROGRAM"
@@ -24,7 +24,7 @@ def run(path: str, arguments: list[str], version: int | None = None) -> None:
     if not sys.flags.safe_path:
         del sys.path[0]  # Python put it there for tailrace's own entry point.
     try:
-        _execute(os.path.abspath(path), version, vars(main))
+        _execute(vars(main), os.path.abspath(path), library_folders(), version)
     except BaseException as error:
         _report_without_runner(error)
         raise
@@ -32,29 +32,30 @@ def run(path: str, arguments: list[str], version: int | None = None) -> None:
 
 def run_in_child(namespace: dict[str, Any]) -> None:
     """Define the program's functions again, in a process that multiprocessing has started."""
-    path, version = ast.literal_eval(os.environ[PROGRAM_VARIABLE])
-    _execute(path, version, namespace)
+    _execute(namespace, *ast.literal_eval(os.environ[PROGRAM_VARIABLE]))
 
 
-def _execute(path: str, version: int | None, namespace: dict[str, Any]) -> None:
-    os.environ[PROGRAM_VARIABLE] = ascii((path, version))
+def _execute(
+    namespace: dict[str, Any], path: str, libraries: set[str], version: int | None
+) -> None:
+    os.environ[PROGRAM_VARIABLE] = ascii((path, libraries, version))
     namespace.update(__file__=path, __builtins__=builtins, __cached__=None, __package__=None)
     if path.endswith(".ipynb"):
         from tailrace.runner import kernel, notebook
 
         cells, found_version = notebook.parse_notebook(path, version)
-        _prepare_imports(path, 2 if found_version == 2 else version)
+        _prepare_imports(path, libraries, 2 if found_version == 2 else version)
         os.chdir(os.path.dirname(path))  # Jupyter starts a kernel beside its notebook.
         kernel.run_cells(cells, namespace)
     else:
         tree, found_version = source.parse_file(path, version)
-        _prepare_imports(path, 2 if found_version == 2 else version)
+        _prepare_imports(path, libraries, 2 if found_version == 2 else version)
         exec(compile(tree, path, "exec", dont_inherit=True), namespace)
 
 
-def _prepare_imports(path: str, version: int | None) -> None:
+def _prepare_imports(path: str, libraries: set[str], version: int | None) -> None:
     # The folder is added even under PYTHONSAFEPATH, which no Python of TensorFlow 1's day knew.
-    install_importer(os.path.dirname(os.path.realpath(path)), version)
+    install_importer(os.path.dirname(os.path.realpath(path)), libraries, version)
     install_alias()
     after_import(
         {

@@ -44,6 +44,15 @@ reduce = functools.reduce
 unichr = chr
 xrange = builtins.range
 
+# These keep their old names, because in Python 2 source the new ones make lists.
+vars(itertools).update(
+    izip=builtins.zip,
+    imap=builtins.map,
+    ifilter=builtins.filter,
+    ifilterfalse=itertools.filterfalse,
+    izip_longest=itertools.zip_longest,
+)
+
 
 def __divide__(left: Any, right: Any) -> Any:
     """`left / right`"""

@@ -12,9 +12,9 @@ from tailrace import __version__, cache
 # The fixers for builtins are left out: they go by spelling alone, and so rewrite the program's own
 # `filter`, `input` or `long`. The runtime module supplies those names instead.
 FIXERS = (
-    "dict except exec execfile funcattrs has_key imports imports2 itertools_imports metaclass "
-    "methodattrs ne next nonzero numliterals paren print raise renames repr sorted tuple_params "
-    "types unicode urllib xreadlines itertools"
+    "dict except exec execfile funcattrs has_key imports imports2 metaclass methodattrs ne next "
+    "nonzero numliterals paren print raise renames repr sorted tuple_params types unicode urllib "
+    "xreadlines"
 )
 PRINT_FUNCTION = r"(?m)^from\s+__future__\s+import\s+(\([^)]*|.*)\bprint_function\b"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .arrangement import broadcast, full_like, sum_to
 from .node import Node, current_origin, topological_order
@@ -10,15 +10,22 @@ from .sizes import lengths
 
 
 def gradients(
-    outputs: Sequence[Node], inputs: Sequence[Node], seeds: Sequence[Node | None] | None = None
+    outputs: Sequence[Node],
+    inputs: Sequence[Node],
+    seeds: Sequence[Node | None] | None = None,
+    stops: Collection[Node] = (),
 ) -> list[Node | None]:
-    """Each input's gradient of the outputs' sum, weighted by `seeds`; None if it has none."""
+    """Each input's gradient of the outputs' sum, weighted by `seeds`; None if it has none.
+
+    No gradient passes through the `stops` to their operands.
+    """
     reached = set(inputs)
     path = []
     for node in topological_order(outputs):
         if (
             node.dtype.kind == "f"
             and node.primitive.gradient
+            and node not in stops
             and not reached.isdisjoint(node.inputs)
         ):
             reached.add(node)

@@ -1,0 +1,55 @@
+"""The TensorFlow 1 API: `import tailrace.v1 as tf`.
+
+A subpackage that is not imported here is loaded when it is first used.
+"""
+
+from typing import TYPE_CHECKING
+
+from . import errors as errors
+from . import nn as nn
+from . import train as train
+from .framework import refuse_missing_names
+from .framework.building import constant_value
+from .framework.building import convert_to_tensor as convert_to_tensor
+from .framework.building import (
+    register_tensor_conversion_function as register_tensor_conversion_function,
+)
+from .framework.defaults import get_default_session as get_default_session
+from .framework.dtypes import *
+from .framework.graph import Graph as Graph
+from .framework.graph import GraphKeys as GraphKeys
+from .framework.graph import get_default_graph as get_default_graph
+from .framework.graph import reset_default_graph as reset_default_graph
+from .framework.locations import TailraceWarning as TailraceWarning
+from .framework.operation import Operation as Operation
+from .framework.operation import Tensor as Tensor
+from .framework.scopes import *
+from .framework.shapes import Dimension as Dimension
+from .framework.shapes import TensorShape as TensorShape
+from .ops.assignment import *
+from .ops.casting import *
+from .ops.control import *
+from .ops.creation import *
+from .ops.differentiation import *
+from .ops.elementwise import *
+from .ops.products import *
+from .ops.random import *
+from .ops.reductions import *
+from .ops.shaping import *
+from .ops.slicing import *
+from .ops.variables import *
+from .runtime.config import *
+from .runtime.session import InteractiveSession as InteractiveSession
+from .runtime.session import Session as Session
+
+if TYPE_CHECKING:
+    from . import examples as examples
+    from . import losses as losses
+
+__version__ = VERSION = "1.15.5"
+"""The release whose API this is, since programs compare it. tailrace's own is in `tailrace`."""
+
+newaxis = None
+get_static_value = constant_value
+
+refuse_missing_names(__name__)

@@ -1,0 +1,53 @@
+"""Nested lists, tuples and dicts: taken apart into their leaves, and put together again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+_VIEWS = (type({}.keys()), type({}.values()))
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, (list, tuple, Mapping, *_VIEWS))
+
+
+def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
+    """Sorted where they can be, so that equal dicts give their leaves in the same order."""
+    try:
+        return sorted(mapping)
+    except TypeError:
+        return list(mapping)
+
+
+def flatten(structure: Any) -> list[Any]:
+    if not is_sequence(structure):
+        return [structure]
+    parts = map(structure.get, _keys(structure)) if isinstance(structure, Mapping) else structure
+    return [leaf for part in parts for leaf in flatten(part)]
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+    leaves, wanted = list(flat_sequence), len(flatten(structure))
+    if len(leaves) != wanted:
+        raise ValueError(f"the structure has {wanted} leaves, but {len(leaves)} were given")
+    return _pack(structure, iter(leaves))
+
+
+def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
+    if not is_sequence(structure):
+        return next(leaves)
+    kind: Any = type(structure)
+    if isinstance(structure, Mapping):
+        packed = {key: _pack(structure[key], leaves) for key in _keys(structure)}
+        factory = [structure.default_factory] if hasattr(structure, "default_factory") else []
+        return kind(*factory, {key: packed[key] for key in structure})
+    parts = [_pack(part, leaves) for part in structure]
+    if kind in _VIEWS:
+        return parts
+    return kind(*parts) if hasattr(structure, "_fields") else kind(parts)
+
+
+def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+    columns = zip(*map(flatten, structure), strict=True)
+    return pack_sequence_as(structure[0], [func(*leaves) for leaves in columns])

@@ -1,0 +1,7 @@
+"""`tf.losses`."""
+
+from ..framework import refuse_missing_names
+from .classification import *
+from .weighting import *
+
+refuse_missing_names(__name__)

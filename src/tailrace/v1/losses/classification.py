@@ -1,0 +1,64 @@
+"""Losses for predicted classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.engine import LOG, Node
+
+from ..framework import GraphKeys, Tensor, apply, convert_to_tensor, define, name_scope
+from ..nn.cross_entropy import matching, sparse_softmax_cross_entropy_with_logits
+from ..ops.casting import cast
+from .weighting import Reduction, compute_weighted_loss
+
+__all__ = ["log_loss", "sparse_softmax_cross_entropy"]
+
+
+@define("LogLoss", "labels predictions epsilon")
+def _log_loss(labels: Node, predictions: Node, epsilon: Node) -> Node:
+    p = matching(labels, predictions)
+    return (labels - 1) * LOG(1 - p + epsilon) - labels * LOG(p + epsilon)
+
+
+def log_loss(
+    labels: Any,
+    predictions: Any,
+    weights: Any = 1.0,
+    epsilon: float = 1e-7,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    """The two-class cross-entropy of each element, always in float32."""
+    with name_scope(scope, "log_loss", [predictions, labels, weights]) as scope:
+        inputs = cast(labels, np.float32), cast(predictions, np.float32), epsilon
+        losses = apply("LogLoss", None, *inputs)
+        return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
+
+
+@define("OnePerRow", "values rows:any")
+def _one_per_row(values: Node, rows: Node) -> Node:
+    """The values without a last axis of length 1, if they have as many axes as the rows."""
+    is_column = values.rank == rows.rank > 0 and engine.unify(values.shape[-1], 1) is not None
+    return engine.squeeze(values, -1) if is_column else values
+
+
+def sparse_softmax_cross_entropy(
+    labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    values = [logits, labels, weights]
+    with name_scope(scope, "sparse_softmax_cross_entropy_loss", values) as scope:
+        logits = convert_to_tensor(logits)
+        labels, weights = (apply("OnePerRow", None, x, logits) for x in (labels, weights))
+        losses = sparse_softmax_cross_entropy_with_logits(
+            labels=labels, logits=logits, name="xentropy"
+        )
+        return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)

@@ -1,0 +1,108 @@
+"""Operations that change a variable."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tailrace import engine
+from tailrace.engine import Node
+
+from ..framework import Symbolic, Tensor, apply, define
+
+__all__ = ["assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"]
+
+
+def shaped_like(variable: Node, value: Node) -> Node:
+    """A variable keeps its shape, and nothing is broadcast into it."""
+    return engine.expect_shape(value, variable.type.shape)
+
+
+define("Assign", "ref value", writes=1)(shaped_like)
+define("AssignAdd", "ref value", writes=1)(lambda ref, value: ref + shaped_like(ref, value))
+define("AssignSub", "ref value", writes=1)(lambda ref, value: ref - shaped_like(ref, value))
+
+
+def write(op_type: str, name: str | None, ref: Any, *arguments: Any, **attrs: Any) -> Tensor:
+    """`apply`, for an operation whose first input must be a variable."""
+    tensor = ref.as_graph_element() if isinstance(ref, Symbolic) else None
+    if tensor is None or (tensor.variable is None and not tensor.op.op_type.writes):
+        raise TypeError(f"{op_type} changes a tf.Variable, and cannot change {ref!r}")
+    return apply(op_type, name, ref, *arguments, **attrs)
+
+
+# Runs do not overlap, so there is nothing for `use_locking` to add.
+
+
+def assign(
+    ref: Any,
+    value: Any,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """A value of another shape is an error even where `validate_shape` is False."""
+    return write("Assign", name, ref, value)
+
+
+def assign_add(
+    ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None
+) -> Tensor:
+    return write("AssignAdd", name, ref, value)
+
+
+def assign_sub(
+    ref: Any, value: Any, use_locking: bool | None = None, name: str | None = None
+) -> Tensor:
+    return write("AssignSub", name, ref, value)
+
+
+@define("ScatterAdd", "ref indices:index updates", writes=1)
+def _scatter_add(ref: Node, indices: Node, updates: Node) -> Node:
+    return engine.scatter_add(ref, indices, _rows(ref, indices, updates))
+
+
+@define("ScatterSub", "ref indices:index updates", writes=1)
+def _scatter_sub(ref: Node, indices: Node, updates: Node) -> Node:
+    return _scatter_add(ref, indices, -updates)
+
+
+@define("ScatterUpdate", "ref indices:index updates", writes=1)
+def _scatter_update(ref: Node, indices: Node, updates: Node) -> Node:
+    """Of several updates to one row, the last is kept."""
+    count = engine.element_count(indices)
+    rows = engine.reshape(_rows(ref, indices, updates), [count, *engine.lengths(ref)[1:]])
+    flat = engine.within(engine.reshape(indices, [count]), engine.length(ref, 0))
+    order = engine.iota(count)
+    same = engine.EQUAL(engine.expand_dims(flat, 1), flat)
+    is_last = engine.EQUAL(engine.reduce(engine.MAX, engine.SELECT(same, order, -1), 1), order)
+    # For each row of the variable, one more than the position of its update, or 0.
+    nothing = engine.full([engine.length(ref, 0)], 0, order.dtype)
+    source = engine.SCATTER_ADD(nothing, flat, engine.SELECT(is_last, order + 1, 0))
+    new = engine.GATHER(engine.spread(rows, 0, 1, count + 1), source)
+    return engine.SELECT(engine.expand_dims(source > 0, range(1, ref.rank)), new, ref)
+
+
+def _rows(ref: Node, indices: Node, updates: Node) -> Node:
+    """The updates as one row for each index. A scalar serves for them all."""
+    dims = [*engine.lengths(indices), *engine.lengths(ref)[1:]]
+    if not updates.rank:
+        return engine.broadcast(updates, dims)
+    return engine.expect_shape(updates, engine.shape_from(dims))
+
+
+def scatter_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Tensor:
+    return write("ScatterUpdate", name, ref, indices, updates)
+
+
+def scatter_add(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return write("ScatterAdd", name, ref, indices, updates)
+
+
+def scatter_sub(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return write("ScatterSub", name, ref, indices, updates)

@@ -1,0 +1,150 @@
+"""`tf.gradients`.
+
+It records one operation, which is expanded only when a run is lowered: by then the feeds have cut
+the graph, and formulas that overflow have been rewritten.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tailrace import engine
+from tailrace.engine import Node, Type
+
+from ..framework import (
+    Operation,
+    Symbolic,
+    Tensor,
+    convert_to_tensor,
+    define_special,
+    name_scope,
+    record,
+)
+from ..runtime.schedule import in_order
+from .creation import ones_like, zeros_like
+
+if TYPE_CHECKING:
+    from ..runtime.lowering import Lowering
+
+__all__ = ["AggregationMethod", "UnconnectedGradients", "gradients"]
+
+_BROADCASTING = {"Add", "AddV2", "Sub", "Mul", "RealDiv", "SquaredDifference", "Maximum", "Minimum"}
+
+
+class UnconnectedGradients:
+    NONE, ZERO = "none", "zero"
+
+
+class AggregationMethod:
+    """Orders of summation, which all give the same gradient."""
+
+    ADD_N = DEFAULT = 0
+    EXPERIMENTAL_TREE, EXPERIMENTAL_ACCUMULATE_N = 1, 2
+
+
+def gradients(
+    ys: Any,
+    xs: Any,
+    grad_ys: Any = None,
+    name: str = "gradients",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: int | None = None,
+    stop_gradients: Any = None,
+    unconnected_gradients: str = UnconnectedGradients.NONE,
+) -> list[Any]:
+    """For each of `xs`, the gradient of the sum of `ys`; None where no path joins them.
+
+    The arguments that place, gate and aggregate gradients cannot change a result here.
+    """
+    if unconnected_gradients not in ("none", "zero"):
+        raise ValueError(
+            f"unconnected_gradients is 'none' or 'zero', not {unconnected_gradients!r}"
+        )
+    ys, xs = _listed(ys), _listed(xs)
+    seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
+    if len(seeds) != len(ys):
+        raise ValueError(f"there are {len(ys)} ys, but {len(seeds)} grad_ys")
+    with name_scope(name, "gradients", [*ys, *xs]):
+        ys, xs = [convert_to_tensor(y) for y in ys], list(map(_source, xs))
+        stops = [] if stop_gradients is None else list(map(_source, _listed(stop_gradients)))
+        path = _path(ys, xs, stops)
+        sources = [x for x in dict.fromkeys(xs) if x in path]
+        found: dict[Tensor, Tensor] = {}
+        if sources:
+            seeds = [
+                ones_like(y) if seed is None else convert_to_tensor(seed, y.dtype)
+                for y, seed in zip(ys, seeds, strict=True)
+            ]
+            attrs = {"sources": sources, "stops": stops, "watched": sources + stops, "path": path}
+            outputs = record("Gradient", None, ys, seeds, **attrs).outputs
+            found = dict(zip(sources, outputs, strict=True))
+        if unconnected_gradients == UnconnectedGradients.ZERO:
+            return [found[x] if x in found else zeros_like(x) for x in xs]
+        return [found.get(x) for x in xs]
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _source(x: Any) -> Tensor:
+    tensor = x.as_tensor() if isinstance(x, Symbolic) else convert_to_tensor(x)
+    return tensor if tensor.variable is None else tensor.variable
+
+
+def _path(ys: Sequence[Tensor], xs: Sequence[Tensor], stops: Collection[Tensor]) -> set[Tensor]:
+    """The tensors that a gradient passes on its way from `ys` to any of `xs`."""
+
+    def passes_on(tensor: Tensor) -> bool:
+        return tensor.op.op_type.differentiable and tensor not in stops
+
+    reached = {y for y in ys if y.dtype.is_floating}
+    pending = list(reached)
+    while pending:
+        if passes_on(tensor := pending.pop()):
+            new = {x for x in tensor.op.inputs if x.dtype.is_floating} - reached
+            reached |= new
+            pending += new
+    path = reached.intersection(xs)
+    for tensor in sorted(reached, key=lambda tensor: tensor.op.index):
+        if passes_on(tensor) and not path.isdisjoint(tensor.op.inputs):
+            path.add(tensor)
+    return path
+
+
+def _types(*_: Node, sources: Sequence[Tensor], **__: Any) -> list[Type]:
+    return [x.node.type for x in sources]
+
+
+@define_special("Gradient", "*ys:any *grad_ys:any", _types)
+def _gradient(lowering: Lowering, op: Operation) -> list[Node]:
+    """A variable's gradient is the sum over each value of it that was read."""
+    for step in in_order({tensor.op for tensor in op.attrs["path"]}):
+        _warn_of_outer_broadcast(lowering, step)
+    inputs = lowering.inputs(op)
+    ys, seeds = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+    versions = [lowering.versions(x) for x in op.attrs["sources"]]
+    stops = [node for x in op.attrs["stops"] for node in lowering.versions(x)]
+    found = iter(engine.gradients(ys, [x for nodes in versions for x in nodes], seeds, stops))
+    results = []
+    for nodes in versions:
+        parts = [part for _ in nodes if (part := next(found)) is not None]
+        results.append(functools.reduce(engine.ADD, parts or [engine.full_like(nodes[0], 0)]))
+    return results
+
+
+def _warn_of_outer_broadcast(lowering: Lowering, op: Operation) -> None:
+    if op.type not in _BROADCASTING or not all(x in lowering.values for x in op.inputs):
+        return
+    flat, column = sorted((lowering.values[x].type.shape or () for x in op.inputs), key=len)
+    if len(flat) == 1 and flat[0] not in (1, engine.UNKNOWN) and column == (flat[0], 1):
+        op.graph.warn_once(
+            "broadcast",
+            op.location,
+            f'{op.type} "{op.name}" meets shapes (N,) and (N, 1) on the way to a loss, and pairs '
+            "every row with every other in an (N, N) result. Give both the same shape, with "
+            "tf.reshape or tf.squeeze.",
+        )

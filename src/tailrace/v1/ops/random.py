@@ -1,0 +1,238 @@
+"""Random tensors. From the same seeds they have TensorFlow's values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.engine import Length, Node, Type
+
+from ..framework import (
+    DType,
+    Tensor,
+    apply,
+    as_dtype,
+    convert_to_tensor,
+    define,
+    dtypes,
+    get_default_graph,
+    name_scope,
+    unshaped,
+)
+from .elementwise import add
+from .shaping import lengths_in, with_rank
+
+__all__ = [
+    "multinomial",
+    "random_normal",
+    "random_shuffle",
+    "random_uniform",
+    "set_random_seed",
+    "truncated_normal",
+]
+
+_DEFAULT_GRAPH_SEED = 87654321
+_SEED_LIMIT = 2**31 - 1
+_BLOCK = 4  # Words that the generator gives at a time.
+_GROUP_STRIDE = 256  # Blocks that each group of truncated normals has to itself.
+
+
+def set_random_seed(seed: int | None) -> None:
+    """Make the random operations that are built from now on repeatable."""
+    get_default_graph().seed = seed
+
+
+def seeds(seed: int | None) -> dict[str, int]:
+    """The attrs of a random operation in the default graph. Two zeros mean unseeded."""
+    graph = get_default_graph()
+    if seed is None and graph.seed is None:
+        return {"seed": 0, "seed2": 0}
+    first = (_DEFAULT_GRAPH_SEED if graph.seed is None else int(graph.seed)) % _SEED_LIMIT
+    if seed is None:
+        # Beyond any seed that can be given, so that no two operations share a stream by chance.
+        return {"seed": first, "seed2": _SEED_LIMIT + 1 + graph.version}
+    second = int(seed) % _SEED_LIMIT
+    return {"seed": first, "seed2": second if first or second else _SEED_LIMIT}
+
+
+def _columns(vector: Node, rows: Length, width: int) -> list[Node]:
+    """The first of each `width` elements, then the second, and so on."""
+    return [engine.take(vector, 0, start, rows, width) for start in range(width)]
+
+
+def uniform(stream: Node, count: Length, dtype: engine.DType, stride: int = 1) -> Node:
+    """A vector in [0, 1), whose mantissas are random bits."""
+    if dtype.kind != "f":
+        raise TypeError(f"needs a float dtype, but got {dtype}")
+    bits = np.finfo(dtype).nmant
+    if bits < 32:
+        words = engine.random_words(stream, count, stride) % 2**bits
+    else:
+        words = engine.cast(engine.random_words(stream, count * 2, stride), np.uint64)
+        high, low = _columns(words, count, 2)
+        words = high % 2 ** (bits - 32) * 2**32 + low
+    return engine.cast(words, dtype) * 2.0**-bits
+
+
+def _normal_pairs(first: Node, second: Node) -> list[Node]:
+    """Box and Muller's transform of two uniform vectors."""
+    radius = engine.SQRT(-2 * engine.LOG(engine.MAXIMUM(first, 1e-7)))
+    angle = second * (2 * math.pi)
+    return [radius * engine.SIN(angle), radius * engine.COS(angle)]
+
+
+def _interleaved(columns: list[Node], count: Length) -> Node:
+    return engine.take(engine.reshape(engine.stack(columns, 1), [-1]), 0, 0, count)
+
+
+def _normal(stream: Node, count: Length, dtype: engine.DType) -> Node:
+    pairs = (count + 1) // 2
+    first, second = _columns(uniform(stream, pairs * 2, dtype), pairs, 2)
+    return _interleaved(_normal_pairs(first, second), count)
+
+
+def _truncated_normal(stream: Node, count: Length, dtype: engine.DType) -> Node:
+    """Each group of outputs is the first few of its own eight normals that lie within 2.
+
+    TensorFlow would go on drawing for the one group in 100,000 that needs more; here it gets 0.
+    """
+    width = _BLOCK * 4 // dtype.itemsize
+    groups = (count + width - 1) // width
+    candidates = []
+    for block in range(8 // width):
+        start = stream + engine.constant([0, 0, block], stream.dtype)
+        columns = _columns(uniform(start, groups * width, dtype, _GROUP_STRIDE), groups, width)
+        for first, second in zip(columns[::2], columns[1::2], strict=True):
+            candidates += _normal_pairs(first, second)
+    kept = [engine.full([groups], 0, dtype)] * width
+    for candidate in reversed(candidates):
+        fits = engine.ABS(candidate) < 2
+        shifted = zip([candidate, *kept], kept, strict=False)
+        kept = [engine.SELECT(fits, new, old) for new, old in shifted]
+    return _interleaved(kept, count)
+
+
+def _define_distribution(op_type: str, draw: Callable[[Node, Length, engine.DType], Node]) -> None:
+    def types(shape: Node, *, dtype: DType, **_: int) -> Type:
+        return Type(dtype.numpy, None)
+
+    @define(op_type, "shape:index", types=types, random=True)
+    def compose(stream: Node, shape: Node, *, dtype: DType, **_: int) -> Node:
+        dims = lengths_in(shape)
+        engine.shape_from(dims)
+        # Half precision is too coarse to compute normals in.
+        drawn = dtypes.float32 if dtype.base_dtype is dtypes.half and draw is not uniform else dtype
+        values = draw(stream, engine.as_length(engine.total(dims)), drawn.numpy)
+        return engine.reshape(engine.cast(values, dtype.numpy), dims)
+
+
+_define_distribution("RandomUniform", uniform)
+_define_distribution("RandomStandardNormal", _normal)
+_define_distribution("TruncatedNormal", _truncated_normal)
+
+
+@define(
+    "RandomUniformInt",
+    "shape:index minval maxval",
+    types=lambda shape, low, high, **_: Type(low.dtype, None),
+    random=True,
+)
+def _uniform_integers(stream: Node, shape: Node, low: Node, high: Node, **_: int) -> Node:
+    dims = lengths_in(shape)
+    count = engine.total(dims)
+    span = engine.check(high - low, low < high, "needs minval {} below maxval {}", low, high)
+    words = engine.random_words(stream, count * 2 if low.dtype.itemsize == 8 else count)
+    if low.dtype.itemsize == 8:
+        lower, upper = _columns(engine.cast(words, np.uint64), count, 2)
+        words = upper * 2**32 + lower
+    offsets = engine.cast(words % engine.cast(with_rank(span, 0), words.dtype), low.dtype)
+    return engine.reshape(low + offsets, dims)
+
+
+def random_uniform(
+    shape: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    dtype = as_dtype(dtype).base_dtype
+    if maxval is None and dtype.is_integer:
+        raise ValueError("tf.random_uniform needs a maxval for integers")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        low = convert_to_tensor(minval, dtype, "min")
+        high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if dtype.is_integer:
+            return apply("RandomUniformInt", scope, shape, low, high, **seeds(seed))
+        unit = apply("RandomUniform", None, shape, dtype=dtype, **seeds(seed))
+        return add(unit * (high - low), low, scope)
+
+
+def random_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
+        unit = apply("RandomStandardNormal", None, shape, dtype=as_dtype(dtype), **seeds(seed))
+        return add(unit * stddev, mean, scope)
+
+
+def truncated_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
+        unit = apply("TruncatedNormal", None, shape, dtype=as_dtype(dtype), **seeds(seed))
+        return add(unit * stddev, mean, scope)
+
+
+@define("RandomShuffle", "value", types=unshaped(), random=True, differentiable=False)
+def _shuffle(stream: Node, value: Node, **_: int) -> Node:
+    if not value.rank:
+        return value
+    keys = uniform(stream, engine.length(value, 0), np.dtype(np.float64))
+    return engine.GATHER(value, engine.ARGSORT(keys))
+
+
+def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "RandomShuffle", [value]) as scope:
+        return apply("RandomShuffle", scope, value, **seeds(seed))
+
+
+@define("Multinomial", "logits num_samples:index", random=True)
+def _multinomial(
+    stream: Node, logits: Node, num_samples: Node, *, output_dtype: DType, **_: int
+) -> Node:
+    """A sample is the number of classes whose cumulative chance does not exceed a uniform."""
+    wide = engine.cast(with_rank(logits, 2), np.float64)
+    rows, samples = engine.length(wide, 0), engine.as_length(with_rank(num_samples, 0))
+    bounds = engine.CUMULATIVE_SUM(engine.softmax(wide), axis=1)
+    draws = engine.reshape(uniform(stream, rows * samples, wide.dtype), [rows, samples])
+    draws *= engine.reduce(engine.MAX, bounds, 1, keepdims=True)
+    passed = engine.expand_dims(bounds, 1) <= engine.expand_dims(draws, 2)
+    return engine.reduce(engine.SUM, engine.cast(passed, output_dtype.numpy), 2)
+
+
+def multinomial(
+    logits: Any,
+    num_samples: Any,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+) -> Tensor:
+    dtype = dtypes.int64 if output_dtype is None else as_dtype(output_dtype)
+    with name_scope(name, "multinomial", [logits]):
+        return apply("Multinomial", None, logits, num_samples, output_dtype=dtype, **seeds(seed))

@@ -1,0 +1,81 @@
+"""All that can be settled once for a kind of run, so that each call has little left to do."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.engine import Array, Type
+from tailrace.executors import Function, Traced
+
+from .. import errors
+from ..framework import Operation, Tensor, user_location
+from .feeds import NUMERIC, check_feed, fed_array, takes_any_rows
+from .lowering import Lowering
+from .state import State
+
+
+class Plan:
+    """Runs of the same fetches with the same tensors fed.
+
+    `container` is list or tuple for several fetches, and None for one alone.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        fetches: Sequence[Tensor | Operation],
+        container: Callable[[list[Any]], Any] | None,
+        fed: Sequence[Tensor],
+    ) -> None:
+        self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
+        self.function = Function(self._trace, list(map(takes_any_rows, fed)), _title(fetches))
+        self.initializes: list[Operation] = []  # Variables that count once a run has succeeded.
+        self.gives_nothing = container is None and isinstance(fetches[0], Operation)
+        # A fed tensor that is fetched comes straight back; the Program gives the other tensors.
+        self._echoes = [(i, fed.index(x)) for i, x in enumerate(fetches) if x in fed]
+        self._places = [i for i, x in enumerate(fetches) if isinstance(x, Tensor) and x not in fed]
+        self._is_one_result = container is None and bool(self._places)
+
+    def _trace(self, types: Sequence[Type]) -> Traced:
+        feeds = list(zip(self._fed, types, strict=True))
+        try:
+            for tensor, type in feeds:
+                check_feed(tensor, type)
+            lowering = Lowering(self._state, self._fetches, feeds)
+        except (ValueError, errors.InvalidArgumentError, errors.UnimplementedError):
+            # With the true row counts the fault may go away, and if not its message shows them.
+            if not all(engine.is_static(type.shape) for type in types):
+                raise engine.SizeNeeded from None
+            raise
+        traced = lowering.finish()
+        self.initializes = [x.op for x in lowering.written if x.op not in self._state.initialized]
+        return traced
+
+    def convert(self, values: list[Any]) -> None:
+        """Replace the fed values that an executor cannot take as they are."""
+        for position, value in enumerate(values):
+            if value.__class__ is not np.ndarray or value.dtype not in NUMERIC:
+                values[position] = fed_array(self._fed[position], value)
+
+    def deliver(self, results: Sequence[Array], feeds: Sequence[Array]) -> Any:
+        """The results as the caller expects them: scalars bare, and None for an operation."""
+        if self._is_one_result:
+            return results[0] if results[0].ndim else results[0][()]
+        values: list[Any] = [None] * len(self._fetches)
+        for position, place in enumerate(self._places):
+            result = results[position]
+            values[place] = result if result.ndim else result[()]
+        for place, position in self._echoes:
+            values[place] = np.asarray(feeds[position], self._fed[position].dtype.numpy)
+        return self._container(values) if self._container else values[0]
+
+
+def _title(fetches: Sequence[Tensor | Operation]) -> str:
+    names = [fetch.name for fetch in fetches[:3]] + ["..."] * (len(fetches) > 3)
+    file, line = user_location()
+    return f"{', '.join(names)} ({os.path.basename(file)}:{line})"

@@ -1,0 +1,168 @@
+"""Sessions. `run` is called in the user's innermost loop, so it does as little as it can."""
+
+from __future__ import annotations
+
+import reprlib
+import threading
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+from numpy import ndarray
+
+from tailrace.engine import EvaluationError
+
+from .. import errors
+from ..framework import Graph, Operation, Tensor, get_default_graph, nest, refuse_arguments
+from ..framework.defaults import Pushed, defaults
+from ..framework.locations import Location
+from .config import ConfigProto
+from .feeds import NUMERIC, fed_tensor, flat_feeds
+from .plan import Plan
+from .state import State
+
+_NO_FEEDS: Mapping[Any, Any] = {}
+_RUNS_THAT_MAKE_A_LOOP = 50  # More than a loop over a model's variables is likely to take.
+
+
+class Session:
+    """Holds the variables' values, and runs parts of a graph."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None
+    ) -> None:
+        refuse_arguments("tf.Session", target=target or None)
+        if not isinstance(graph, Graph | None):
+            raise TypeError(f"graph must be a tf.Graph, not {graph!r}")
+        if not isinstance(config, ConfigProto | None):
+            raise TypeError(f"config must be a tf.ConfigProto, not {config!r}")
+        self.graph, self.sess_str = graph or get_default_graph(), target
+        self.state = State()
+        self._closed = False
+        self._plans: dict[Hashable, Plan] = {}
+        self._lock = threading.RLock()
+        self._contexts = ExitStack()
+        self._version_last_planned = self.graph.version
+        self._fresh_fetches: Counter[Location] = Counter()
+
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: Any = None,
+        run_metadata: Any = None,
+    ) -> Any:
+        """The values of the fetches, in the same structure; None for each operation."""
+        if options is not None or run_metadata is not None:
+            refuse_arguments("Session.run", options=options, run_metadata=run_metadata)
+        if feed_dict is None:
+            feed_dict = _NO_FEEDS
+        kind = fetches.__class__
+        key = (kind, tuple(fetches) if kind is list else fetches, *feed_dict)
+        try:
+            plan = self._plans.get(key)
+        except TypeError:
+            plan = None
+        if plan is None:
+            if _is_nested(fetches, feed_dict):
+                return self._run_nested(fetches, feed_dict)
+            plan = self._plans[key] = self._plan(fetches, feed_dict)
+
+        feeds = [*feed_dict.values()]
+        for value in feeds:
+            if value.__class__ is not ndarray or value.dtype not in NUMERIC:
+                plan.convert(feeds)
+                break
+        try:
+            with self._lock:
+                results = plan.function(feeds)
+        except EvaluationError as error:
+            raise _invalid_argument(error) from None
+        if plan.initializes:
+            self.state.initialized.update(plan.initializes)
+            plan.initializes = []
+        return None if plan.gives_nothing else plan.deliver(results, feeds)
+
+    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
+        feeds = dict(pair for item in feed_dict.items() for pair in flat_feeds(*item))
+        return nest.pack_sequence_as(fetches, Session.run(self, nest.flatten(fetches), feeds))
+
+    def _plan(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Plan:
+        if self._closed:
+            raise RuntimeError("this session is closed")
+        if not self.graph.version:
+            raise RuntimeError("the session's graph is empty: build operations before running")
+        if not isinstance(feed_dict, Mapping):
+            raise TypeError(f"feed_dict must be a dict, not a {type(feed_dict).__name__}")
+        container = type(fetches) if nest.is_sequence(fetches) else None
+        elements = [self._element(fetch) for fetch in nest.flatten(fetches)]
+        self._watch_growth(elements)
+        return Plan(self.state, elements, container, [fed_tensor(self.graph, x) for x in feed_dict])
+
+    def _element(self, fetch: Any) -> Tensor | Operation:
+        try:
+            return self.graph.as_graph_element(fetch)
+        except TypeError as error:
+            hint = "; was a tensor's name given to its value?" if hasattr(fetch, "dtype") else ""
+            raise TypeError(f"cannot fetch {reprlib.repr(fetch)}: {error}{hint}") from None
+        except (KeyError, ValueError) as error:
+            raise ValueError(f"cannot fetch {fetch!r}: {error.args[0]}") from None
+
+    def _watch_growth(self, fetches: Sequence[Tensor | Operation]) -> None:
+        operations = [x.op if isinstance(x, Tensor) else x for x in fetches]
+        fresh = [op.location for op in operations if op.index >= self._version_last_planned]
+        self._version_last_planned = self.graph.version
+        for location in dict.fromkeys(fresh):
+            self._fresh_fetches[location] += 1
+            if self._fresh_fetches[location] == _RUNS_THAT_MAKE_A_LOOP:
+                self.graph.warn_once(
+                    "growth",
+                    location,
+                    "this line adds to the graph each time round a loop, so every run is prepared "
+                    "afresh. Build the operation once, before the loop, and feed what changes.",
+                )
+
+    def as_default(self) -> Pushed[Session]:
+        return Pushed(defaults.sessions, self)
+
+    def close(self) -> None:
+        self._closed, self._plans, self.state = True, {}, State()
+
+    def __enter__(self) -> Self:
+        self._contexts.enter_context(self.graph.as_default())
+        self._contexts.enter_context(self.as_default())
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._contexts.close()
+        self.close()
+
+
+class InteractiveSession(Session):
+    """The default session from when it is made until it is closed."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: ConfigProto | None = None
+    ) -> None:
+        super().__init__(target, graph, config)
+        self._contexts.enter_context(self.as_default())
+        if graph is not None:
+            self._contexts.enter_context(graph.as_default())
+
+    def close(self) -> None:
+        self._contexts.close()
+        super().close()
+
+
+def _is_nested(fetches: Any, feed_dict: Mapping[Any, Any]) -> bool:
+    """A plan serves one fetch, or a plain list or tuple of them, with a tensor for each key."""
+    parts = fetches if type(fetches) in (list, tuple) else [fetches]
+    return any(map(nest.is_sequence, [*parts, *feed_dict]))
+
+
+def _invalid_argument(error: EvaluationError) -> errors.OpError:
+    op = error.node.origin
+    if not isinstance(op, Operation):
+        return errors.InvalidArgumentError(None, None, str(error))
+    return errors.InvalidArgumentError(None, op, op.describe(f"failed: {error}"))

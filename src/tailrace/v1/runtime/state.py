@@ -1,0 +1,52 @@
+"""What a session keeps from run to run: its variables and its random streams."""
+
+from __future__ import annotations
+
+import os
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.executors import Cell
+
+from ..framework import Operation, user_location
+
+
+class State:
+    """A Cell for each variable and each random operation, made when a run first needs it."""
+
+    def __init__(self) -> None:
+        self.initialized: set[Operation] = set()
+        self._cells: dict[Operation, Cell] = {}
+        self._has_warned = False
+
+    def cell(self, op: Operation) -> Cell:
+        if op not in self._cells:
+            self._cells[op] = _stream(op) if op.op_type.random else self._variable(op)
+        return self._cells[op]
+
+    def _variable(self, op: Operation) -> Cell:
+        node = op.outputs[0].node
+        # A running minimum may well start at infinity.
+        start = op.attrs["initial_value"]
+        is_meant = start is not None and start.dtype.kind == "f" and not np.isfinite(start).all()
+        on_non_finite = None if is_meant else lambda: self._warn_of_non_finite(op)
+        return Cell(engine.concrete(node.shape), node.dtype, on_non_finite)
+
+    def _warn_of_non_finite(self, op: Operation) -> None:
+        """One variable soon spoils the others, so only the first is worth a warning."""
+        if not self._has_warned:
+            self._has_warned = True
+            user_location().warn(
+                f'this run left NaN or infinity in the variable "{op.name}" ({op.location}). The '
+                "usual causes are too high a learning rate, unscaled inputs, and a log or a "
+                "division that meets zero."
+            )
+
+
+def _stream(op: Operation) -> Cell:
+    """Seeds of zero ask for a stream that is new in every session."""
+    cell = Cell(engine.concrete(engine.STREAM.shape or ()), engine.STREAM.dtype)
+    seeds = op.attrs["seed"], op.attrs["seed2"]
+    cell.array[:2] = seeds if any(seeds) else np.frombuffer(os.urandom(16), np.int64)
+    return cell

@@ -23,7 +23,7 @@ def train_from(initial):
     weights = tf.Variable(initial([784, 500]))
     hidden = tf.sigmoid(tf.matmul(images, weights) + tf.Variable(tf.zeros([500])))
     votes = tf.matmul(hidden, tf.Variable(initial([500, 10]))) + tf.Variable(tf.zeros([10]))
-    loss = tf.losses.softmax_cross_entropy(labels, votes)
+    loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels, votes))
     train = tf.train.GradientDescentOptimizer(0.5).minimize(loss)
 
     with tf.Session() as session:

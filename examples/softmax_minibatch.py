@@ -13,7 +13,7 @@ weights = tf.Variable(tf.zeros([784, 10]))
 biases = tf.Variable(tf.zeros([10]))
 votes = tf.matmul(images, weights) + biases
 
-loss = tf.losses.softmax_cross_entropy(labels, votes)
+loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits_v2(labels, votes))
 train = tf.train.GradientDescentOptimizer(0.5).minimize(loss)
 
 with tf.Session() as session:

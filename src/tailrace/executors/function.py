@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
 
-from .interpreter import Interpreter
 from .storage import Cell
+from .tiers import Run, Tiers
+
+MOST_SIGNATURES = 4096  # Past this, those that are still in use are bound again.
+MOST_PROGRAMS = 256
 
 
 class Traced(NamedTuple):
@@ -21,24 +24,31 @@ class Function:
     """Call it with arrays; it returns new arrays and updates the cells that `trace` named.
 
     `trace` is given the feeds' types. Where `any_rows` allows it, a feed's first length is
-    symbolic, so that one Program serves every batch size.
+    symbolic, so that one Program serves every batch size. One thread may call it at a time.
     """
 
     def __init__(
         self, trace: Callable[[Sequence[Type]], Traced], any_rows: Sequence[bool], name: str
     ) -> None:
         self._trace, self._any_rows, self._name = trace, any_rows, name
-        self._programs: dict[tuple[Type, ...], Interpreter | None] = {}
-        self._calls: dict[Hashable, Callable[[Sequence[Array]], list[Array]]] = {}
+        self._programs: dict[tuple[Type, ...], Tiers | None] = {}
+        self._runs: dict[Hashable, Run] = {}
 
     def __call__(self, feeds: Sequence[Array]) -> list[Array]:
-        key = tuple([(x.shape, x.dtype) for x in feeds])
-        if key not in self._calls:
-            self._calls[key] = self._specialise(feeds)
-        return self._calls[key](feeds)
+        signature: tuple[object, ...] = ()
+        for feed in feeds:
+            signature += (feed.shape, feed.dtype)
+        run = self._runs.get(signature)
+        if run is None:
+            if len(self._runs) >= MOST_SIGNATURES:
+                self._runs.clear()
+            tiers, sizes = self._specialise(feeds)
+            settle = functools.partial(self._runs.__setitem__, signature)
+            settle(run := tiers.bind(sizes, settle))
+        return run(feeds)
 
-    def _specialise(self, feeds: Sequence[Array]) -> Callable[[Sequence[Array]], list[Array]]:
-        exact = tuple(map(type_of, feeds))
+    def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers, tuple[int, ...]]:
+        """Feeds with equally many rows share a symbol. Failing that, every length is exact."""
         symbols: dict[int, int] = {}
         general = tuple(
             Type(x.dtype, (Size(symbols.setdefault(len(x), len(symbols))), *x.shape[1:]))
@@ -46,13 +56,20 @@ class Function:
             else type_of(x)
             for x, any_rows in zip(feeds, self._any_rows, strict=True)
         )
-        if general != exact and general not in self._programs:
-            try:
-                traced = self._trace(general)
-                self._programs[general] = (
-                    Interpreter(*traced) if traced.program.is_determined else None
-                )
-            except SizeNeeded:
-                self._programs[general] = None
-        run = self._programs.get(general) or Interpreter(*self._trace(exact))
-        return functools.partial(run, tuple(symbols))
+        if len(self._programs) >= MOST_PROGRAMS:
+            del self._programs[next(iter(self._programs))]
+        if symbols and general not in self._programs:
+            self._programs[general] = self._trace_symbolic(general)
+        if tiers := self._programs.get(general):
+            return tiers, tuple(symbols)
+        exact = tuple(map(type_of, feeds))
+        tiers = self._programs.get(exact) or Tiers(*self._trace(exact), self._name)
+        self._programs[exact] = tiers
+        return tiers, ()
+
+    def _trace_symbolic(self, types: Sequence[Type]) -> Tiers | None:
+        try:
+            traced = self._trace(types)
+        except SizeNeeded:
+            return None
+        return Tiers(*traced, self._name) if traced.program.is_determined else None

@@ -33,16 +33,12 @@ class Interpreter:
         self._result_count = len(program.results)
 
     def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
-        return self.finish(self._evaluate(sizes, [*feeds, *self._state]))
-
-    def finish(self, outputs: Sequence[Any]) -> list[Array]:
+        outputs = self._evaluate(sizes, [*feeds, *self._state])
         results = [np.array(value, order="C") for value in outputs[: self._result_count]]
         # A view may be of a cell that is about to be overwritten.
         updates = [x if x.base is None else x.copy() for x in outputs[self._result_count :]]
         for cell, value in zip(self._updated, updates, strict=True):
-            np.copyto(cell.array, value)
-        for cell in self._updated:
-            cell.report_if_non_finite()
+            cell.store(value)
         return results
 
 

@@ -13,22 +13,37 @@ LINE = 64  # Bytes in a cache line, and in the widest vector.
 
 
 def padded(length: int, itemsize: int) -> int:
-    """The room for a row, such that rows start on a cache line and spread over the cache's sets."""
-    if length * itemsize <= LINE:
-        return length
-    lines = -(-length * itemsize // LINE)
-    return (lines + (lines % 8 == 0)) * LINE // itemsize
+    """The room for a row, such that rows start on a cache line and spread over the cache's sets.
+
+    The same arithmetic runs on compiled values.
+    """
+    lines = (length * itemsize + LINE - 1) // LINE
+    return (lines + (lines % 8 + 7) % 8 // 7) * (LINE // itemsize)
 
 
-def stored_shape(shape: Sequence[int], dtype: DType) -> tuple[int, ...]:
-    """A Cell's shape with its padding. Only matrices are padded."""
-    return (shape[0], padded(shape[1], dtype.itemsize)) if len(shape) == 2 else tuple(shape)
+def row_room(shape: Sequence[int], itemsize: int) -> int | None:
+    """The padded length of a Cell's inner dimension. Only matrices with long rows are padded."""
+    length = shape[inner_dimension(shape)] if len(shape) == 2 and 1 not in shape else 0
+    return padded(length, itemsize) if length * itemsize > LINE else None
+
+
+def inner_dimension(shape: Sequence[int]) -> int:
+    """A Cell's contiguous dimension. A narrow matrix lies transposed, where it fills vectors."""
+    if len(shape) != 2 or min(shape) <= 1:
+        return len(shape) - 1
+    rows, columns = (length / (-(-length // 16) * 16) for length in shape)
+    return 0 if rows > 1.15 * columns else 1
+
+
+def address_of(array: Array) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
 
 
 def aligned_zeros(size: int) -> Array:
-    """Bytes that start on a cache line."""
-    raw = np.zeros(size + LINE, np.uint8)
-    start = -raw.__array_interface__["data"][0] % LINE
+    """Bytes that start on a cache line. A vector load may run past their end."""
+    raw = np.zeros(size + 2 * LINE, np.uint8)
+    start = -address_of(raw) % LINE
     return raw[start : start + size]
 
 
@@ -45,9 +60,16 @@ class Cell:
         if dtype.hasobject:
             self.array = np.full(shape, b"", dtype)
             return
-        room = stored_shape(shape, dtype)
-        whole = aligned_zeros(math.prod(room) * dtype.itemsize).view(dtype).reshape(room)
-        self.array = whole[:, : shape[1]] if len(shape) == 2 else whole
+        is_transposed = len(shape) == 2 and inner_dimension(shape) == 0
+        stored, room = shape[::-1] if is_transposed else shape, row_room(shape, dtype.itemsize)
+        whole = (stored[0], room) if room else stored
+        array = aligned_zeros(math.prod(whole) * dtype.itemsize).view(dtype).reshape(whole)
+        array = array[:, : stored[1]] if room else array
+        self.array = array.T if is_transposed else array
+
+    def store(self, value: Array) -> None:
+        np.copyto(self.array, value)
+        self.report_if_non_finite()
 
     def report_if_non_finite(self) -> None:
         if self.on_non_finite and not np.isfinite(self.array).all():

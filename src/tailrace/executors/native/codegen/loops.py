@@ -1,0 +1,81 @@
+"""Code for plain loop nests: arithmetic, copies and reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..planning.kernels import CHUNK, Axis, Kernel, Statement
+from .arithmetic import RULES, across_lanes, start_of
+from .assembler import Variable
+from .scope import Point, Scope
+
+
+def write_loops(scope: Scope, kernel: Kernel) -> None:
+    origin = Point(scope, {}, scope.code.target.lanes)
+    for statement in kernel.statements:
+        _clear(origin, statement)
+    if kernel.lanes is None:
+        for statement in kernel.statements:
+            origin.run(statement)
+    else:
+        outer = [axis for axis in kernel.axes if axis is not kernel.lanes]
+        _nest(origin, [*outer, kernel.lanes], kernel.statements, {})
+
+
+def _clear(origin: Point, statement: Statement) -> None:
+    """Start a reduction. One over the split loop goes on from tile to tile."""
+    scope, (target, _, combine) = origin.scope, statement
+    if target is None or combine is None:
+        return
+    lanes = target.contiguous_axis
+    start = scope.code.constant(start_of(combine, target.dtype), target.dtype)
+    outer = [axis for axis in target.axes if axis not in (lanes, CHUNK)]
+    with (
+        scope.code.when(scope.split in target.axes or scope.is_first),
+        origin.inside(outer) as point,
+    ):
+        for inner in vectors(point, lanes) if lanes else [point]:
+            inner.store(target, start)
+
+
+def vectors(point: Point, lanes: Axis) -> Iterator[Point]:
+    """Write a loop over whole vectors, and then the masked rest. Yields in the body of each."""
+    code, span, width = point.code, point.scope.span(lanes), point.width
+    rest = span.length % width
+    end = span.stop - rest
+    if not span.is_certain or max(span.usual) >= width:
+        with code.loop(span.start, end, width) as position:
+            yield point.spread(lanes, position, width)
+    if not span.is_certain or any(length % width for length in span.usual):
+        with code.when(rest > 0):
+            yield point.spread(lanes, end, rest)
+
+
+def _nest(
+    point: Point, axes: Sequence[Axis], statements: Sequence[Statement], sums: dict[int, Variable]
+) -> None:
+    """A reduction over all the loops that are left is kept in a register until they end."""
+    code = point.code
+    begun = {
+        number: Variable(code.constant(start_of(combine, target.dtype), target.dtype, point.width))
+        for number, (target, _, combine) in enumerate(statements)
+        if target and combine and number not in sums and not {*axes} & {*target.axes}
+    }
+    sums = sums | begun
+    if len(axes) > 1:
+        with point.inside(axes[:1], statements) as inner:
+            _nest(inner, axes[1:], statements, sums)
+    else:
+        point.hoist(statements)
+        for inner in vectors(point, axes[0]):
+            for number, statement in enumerate(statements):
+                if number in sums and (combine := statement.combine):
+                    value = inner.value(statement.value)
+                    value = inner.where_used(value, start_of(combine, value.dtype))
+                    sums[number].set(RULES[combine](sums[number].get(), value))
+                else:
+                    inner.run(statement)
+    for number, total in begun.items():
+        target, _, combine = statements[number]
+        assert target and combine
+        point.combine(target, combine, across_lanes(combine, total.get()))

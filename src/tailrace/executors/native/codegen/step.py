@@ -1,0 +1,131 @@
+"""Writes a whole plan as one module: its kernels, its phases, and the entry that Python calls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import frame
+from ..planning.costs import Costs
+from ..planning.fusion import Task
+from ..planning.kernels import Product, Role, Transposition
+from ..planning.memory import Memory
+from ..planning.schedule import Group, Plan, chunk_start
+from .assembler import BOOL, BYTE, I32, I64, POINTER, Code, Integer, Module, Value, Variable
+from .loops import write_loops
+from .products import write_dot_products
+from .runtime import flush_denormals, set_float_mode
+from .scope import KERNEL_PARAMETERS, Point, Scope, frame_word, length_of
+from .sparse import write_outer_products
+from .transposition import write_transposition
+
+# Where CPython keeps a tuple's items, and NumPy an array's fields. All are part of their C APIs.
+TUPLE_ITEMS = tuple.__basicsize__
+ARRAY_DATA = object.__basicsize__
+ARRAY_FLAGS = ARRAY_DATA + 48
+CONTIGUOUS_AND_ALIGNED = 0x101
+
+
+def write_step(plan: Plan, memory: Memory, costs: Costs, feed_count: int) -> str:
+    """The entry is `step(frame, arrays)`, for a tuple of the feeds and then the results."""
+    module = Module(costs.target)
+    for number, phase in enumerate(plan.phases):
+        with module.function(f"phase{number}", [POINTER, I64]) as code:
+            for order, group in enumerate(phase.groups):
+                names = [f"kernel{number}_{order}_{i}" for i in range(len(group.tasks))]
+                tiles = _tile_lengths(group, costs, plan.chunks)
+                for name, task in zip(names, group.tasks, strict=True):
+                    with module.function(name, KERNEL_PARAMETERS) as body:
+                        _write_kernel(Scope(body, memory, costs, task.split, tiles), task)
+                _write_group(code, group, names, plan.chunks)
+    with module.function("step", [POINTER, POINTER], I64) as code:
+        _take_arrays(code, memory, feed_count)
+        _run_phases(code, plan)
+    return str(module)
+
+
+def _write_kernel(scope: Scope, task: Task) -> None:
+    kernel = task.kernel
+    if isinstance(kernel, Product):
+        write = write_dot_products if kernel.lanes is kernel.depth else write_outer_products
+        origin = Point(scope, {}, scope.costs.lanes(kernel.result.dtype))
+        with origin.inside(kernel.axes[:-3]) as point:
+            write(point, kernel)
+    elif isinstance(kernel, Transposition):
+        write_transposition(scope, kernel)
+    else:
+        write_loops(scope, kernel)
+    scope.finish()
+
+
+def _tile_lengths(group: Group, costs: Costs, chunks: int) -> list[int]:
+    if group.split is None:
+        return []
+    length = costs.length(group.split.extent)
+    starts = [min(chunk_start(length, chunk, chunks), length) for chunk in range(chunks)]
+    shares = [stop - start for start, stop in zip(starts, [*starts[1:], length], strict=True)]
+    lengths = {part for share in shares for part in (min(share, group.tile), share % group.tile)}
+    return sorted(lengths - {0})
+
+
+def _write_group(code: Code, group: Group, kernels: Sequence[str], chunks: int) -> None:
+    frame_address, chunk = code.arguments
+
+    def call_kernels(start: Integer, length: Integer, is_first: Value) -> None:
+        for name in kernels:
+            tile = [code.integer(start), code.integer(length), is_first]
+            code.invoke(f"@{name}", [frame_address, chunk, *tile])
+
+    if group.split is None:
+        with code.when(chunk.equals(0)):
+            return call_kernels(0, 0, code.constant(True, BOOL))
+    length = length_of(code, group.split.extent)
+    first, following = (
+        code.integer(code.least(chunk_start(length, number, chunks), length))  # type: ignore[arg-type]
+        for number in (chunk, chunk + 1)
+    )
+    stop = code.select(chunk.equals(chunks - 1), code.integer(length), following)
+    position = Variable(first)
+    with code.repeat() as again:  # Even an empty share must clear its partial sums.
+        start = position.get()
+        call_kernels(start, code.least(stop - start, group.tile), start.equals(first))
+        position.set(start + group.tile)
+        again.set(position.get() < stop)
+
+
+def _take_arrays(code: Code, memory: Memory, feed_count: int) -> None:
+    for buffer, place in memory.places.items():
+        if buffer.role in (Role.FEED, Role.RESULT):
+            item = buffer.number + (feed_count if buffer.role is Role.RESULT else 0)
+            array = code.load(code.offset(code.arguments[1], TUPLE_ITEMS + 8 * item, BYTE), POINTER)
+            flags = code.load(code.offset(array, ARRAY_FLAGS, BYTE), I32)
+            with code.when((flags & CONTIGUOUS_AND_ALIGNED).differs(CONTIGUOUS_AND_ALIGNED)):
+                code.leave(code.integer(frame.NOT_CONTIGUOUS))
+            data = code.load(code.offset(array, ARRAY_DATA, BYTE), POINTER)
+            code.store(data, frame_word(code, place.word))
+
+
+def _run_phases(code: Code, plan: Plan) -> None:
+    frame_address, mode = code.arguments[0], flush_denormals(code)
+
+    def leave_if(word: int, status: int) -> None:
+        with code.when(code.load(frame_word(code, word), I64).differs(0)):
+            for flag in (frame.FAILED, frame.NON_FINITE):
+                code.store(code.integer(0), frame_word(code, flag))
+            set_float_mode(code, mode)
+            code.leave(code.integer(status))
+
+    for number, phase in enumerate(plan.phases):
+        function = Value(code, f"@phase{number}", POINTER)
+        if phase.is_parallel:
+            pool, dispatch = (
+                code.load(frame_word(code, word), POINTER) for word in (frame.POOL, frame.DISPATCH)
+            )
+            code.invoke(dispatch.name, [pool, function, frame_address, code.integer(plan.chunks)])
+        else:
+            with code.loop(0, plan.chunks) as chunk:
+                code.invoke(function.name, [frame_address, chunk])
+        if any(task.kernel.checks for group in phase.groups for task in group.tasks):
+            leave_if(frame.FAILED, frame.CHECK_FAILED)
+    leave_if(frame.NON_FINITE, frame.DONE_BUT_NON_FINITE)
+    set_float_mode(code, mode)
+    code.leave(code.integer(frame.DONE))

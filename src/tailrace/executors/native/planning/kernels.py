@@ -1,0 +1,246 @@
+"""Loop nests over buffers: the form that a Program takes between nodes and machine code."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from tailrace.engine import Dim, DType, Shape, Size
+
+
+@dataclass(eq=False)
+class Axis:
+    """A loop variable, from 0 up to `extent`."""
+
+    extent: Dim
+
+
+class Index(NamedTuple):
+    """A position along one dimension: a sum of multiples of loop variables, and an offset."""
+
+    terms: tuple[tuple[Axis, int], ...] = ()
+    offset: int = 0
+
+    @property
+    def axis(self) -> Axis | None:
+        """The loop variable, if the position is just that."""
+        plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.offset
+        return self.terms[0][0] if plain else None
+
+    def scaled(self, factor: int, offset: int = 0) -> Index:
+        terms = tuple((axis, step * factor) for axis, step in self.terms)
+        return Index(terms, self.offset * factor + offset)
+
+    def plus(self, other: Index) -> Index:
+        return Index(self.terms + other.terms, self.offset + other.offset)
+
+
+def along(axis: Axis) -> Index:
+    return Index(((axis, 1),))
+
+
+CHUNK = Axis(0)
+"""Not a loop: the number of the share of the work that a thread is doing."""
+
+
+class Role(enum.Enum):
+    FEED = enum.auto()
+    RESULT = enum.auto()
+    CONSTANT = enum.auto()
+    STATE = enum.auto()
+    TEMPORARY = enum.auto()
+
+
+@dataclass(eq=False)
+class Buffer:
+    """An array in memory, without its dimensions of length 1.
+
+    Dimension `inner` is stored innermost, and the others in their order. Where it is None, the
+    layout is still to be chosen.
+    """
+
+    shape: Shape
+    dtype: DType
+    role: Role = Role.TEMPORARY
+    inner: int | None = None
+    number: int = 0  # Which feed, result or piece of state it is; for a constant, which node.
+    room: int | None = None  # The inner dimension's padded length, where that is state's.
+    mostly_zeros: bool = False
+
+
+class Access(NamedTuple):
+    """An element of a buffer. As an expression, its value."""
+
+    buffer: Buffer
+    indices: tuple[Index, ...]
+
+    @property
+    def dtype(self) -> DType:
+        return self.buffer.dtype
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return tuple(axis for index in self.indices for axis, _ in index.terms)
+
+    def dimension_of(self, axis: Axis | None) -> int | None:
+        """The dimension that a loop walks from end to end, if there is one."""
+        if axis is not None and self.axes.count(axis) == 1:
+            for dimension, index in enumerate(self.indices):
+                if index.axis is axis and self.buffer.shape[dimension] == axis.extent:
+                    return dimension
+        return None
+
+    @property
+    def contiguous_axis(self) -> Axis | None:
+        """The loop whose steps are neighbours in memory."""
+        if self.buffer.inner is None or not self.indices:
+            return None
+        terms = self.indices[self.buffer.inner].terms
+        return next((a for a, step in terms if step == 1 and self.axes.count(a) == 1), None)
+
+
+class Literal(NamedTuple):
+    bits: bytes  # Not a number, so that 0.0 and -0.0 differ and NaN equals itself.
+    dtype: DType
+
+
+class Position(NamedTuple):
+    """The value of an index or of a symbolic size."""
+
+    of: Index | Size
+    dtype: DType
+
+
+class Apply(NamedTuple):
+    function: str
+    operands: tuple[Expression, ...]
+    dtype: DType
+
+
+Expression: TypeAlias = Access | Literal | Position | Apply
+
+
+class Statement(NamedTuple):
+    """Stores a value, or with `combine` folds it over the loops that the target leaves out.
+
+    Without a target, the value is a condition that must hold.
+    """
+
+    target: Access | None
+    value: Expression
+    combine: str | None = None
+
+
+@dataclass(eq=False)
+class Kernel:
+    """Statements that run at every point of a nest of loops, with vectors along `lanes`."""
+
+    axes: tuple[Axis, ...]
+    statements: tuple[Statement, ...]
+    lanes: Axis | None = None
+
+    @property
+    def reads(self) -> list[Access]:
+        found = (part for s in self.statements for part in parts(s.value))
+        return list(dict.fromkeys(part for part in found if isinstance(part, Access)))
+
+    @property
+    def writes(self) -> list[Access]:
+        return [s.target for s in self.statements if s.target is not None]
+
+    @property
+    def accesses(self) -> list[Access]:
+        return [*self.reads, *self.writes]
+
+    @property
+    def checks(self) -> bool:
+        return any(s.target is None for s in self.statements)
+
+
+@dataclass(eq=False)
+class Transposition(Kernel):
+    """A copy whose source is contiguous along another loop than its target."""
+
+
+@dataclass(eq=False)
+class Product(Kernel):
+    """A matrix product. The last loop is summed; any before the last three are a batch.
+
+    With lanes along the summed loop, each result is a dot product. Otherwise one factor is read
+    as vectors and the other as scalars, and the statements after the first (the epilogue) use
+    each finished result while it is still in a register.
+    """
+
+    @property
+    def depth(self) -> Axis:
+        return self.axes[-1]
+
+    @property
+    def result(self) -> Access:
+        return self.writes[0]
+
+    @property
+    def factors(self) -> tuple[Access, Access]:
+        value = self.statements[0].value
+        assert isinstance(value, Apply)
+        left, right = value.operands
+        assert isinstance(left, Access) and isinstance(right, Access)
+        return left, right
+
+    def oriented(self, lanes: Axis | None) -> tuple[Axis, Access, Axis, Access]:
+        """Each outer loop with its factor, such that the second pair has the lanes."""
+        (rows, columns), (left, right) = self.axes[-3:-1], self.factors
+        return (columns, right, rows, left) if lanes is rows else (rows, left, columns, right)
+
+
+def parts(expression: Expression) -> Iterator[Expression]:
+    yield expression
+    if isinstance(expression, Apply):
+        for operand in dict.fromkeys(expression.operands):
+            yield from parts(operand)
+
+
+def axes_of(expression: Expression) -> set[Axis]:
+    found: set[Axis] = set()
+    for part in parts(expression):
+        if isinstance(part, Access):
+            found.update(part.axes)
+        elif isinstance(part, Position) and isinstance(part.of, Index):
+            found.update(axis for axis, _ in part.of.terms)
+    return found
+
+
+def substituted(
+    statements: Iterable[Statement],
+    accesses: Mapping[Access, Access] = {},
+    axes: Mapping[Axis, Axis] = {},
+) -> tuple[Statement, ...]:
+    """The statements with some accesses, or some loop variables, in place of others."""
+
+    def index(old: Index) -> Index:
+        return Index(tuple((axes.get(axis, axis), step) for axis, step in old.terms), old.offset)
+
+    def access(old: Access) -> Access:
+        return accesses.get(old) or Access(old.buffer, tuple(map(index, old.indices)))
+
+    def expression(old: Expression) -> Expression:
+        if isinstance(old, Access):
+            return access(old)
+        if isinstance(old, Apply):
+            return old._replace(operands=tuple(map(expression, old.operands)))
+        if isinstance(old, Position) and isinstance(old.of, Index):
+            return old._replace(of=index(old.of))
+        return old
+
+    return tuple(
+        Statement(s.target and access(s.target), expression(s.value), s.combine) for s in statements
+    )
+
+
+def conflicts(first: Kernel, second: Kernel) -> set[Buffer]:
+    """The buffers that make the order of two kernels matter."""
+    written = [{access.buffer for access in kernel.writes} for kernel in (first, second)]
+    read = [{access.buffer for access in kernel.reads} for kernel in (first, second)]
+    return written[0] & (written[1] | read[1]) | written[1] & read[0]

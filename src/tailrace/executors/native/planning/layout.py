@@ -1,0 +1,169 @@
+"""Chooses the loop that each kernel's vector lanes run along, and so each buffer's layout.
+
+A wide layer takes lanes along its features, and a narrow one along the batch. Where a buffer
+lies the wrong way for a kernel, a transposed copy is made, if that is worth its cost.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from .costs import Costs
+from .kernels import (
+    Access,
+    Apply,
+    Axis,
+    Buffer,
+    Expression,
+    Kernel,
+    Product,
+    Statement,
+    Transposition,
+    along,
+    substituted,
+)
+
+LATER_CYCLES = 4  # What later kernels are taken to spend on each vector of a new buffer.
+GATHER_CYCLES = 2  # For each element that is neither loaded nor stored as part of a vector.
+
+
+def choose_layouts(kernels: Sequence[Kernel], costs: Costs) -> list[Kernel]:
+    layout = _Layout(kernels, costs)
+    for kernel in kernels:
+        layout.place(kernel)
+    return layout.kernels
+
+
+class _Layout:
+    def __init__(self, kernels: Sequence[Kernel], costs: Costs) -> None:
+        self.costs = costs
+        self.kernels: list[Kernel] = []
+        self.copies: dict[Hashable, Buffer] = {}
+        self.wanted = _wanted_layouts(kernels)
+
+    def place(self, kernel: Kernel) -> None:
+        options = kernel.axes[-3:] if isinstance(kernel, Product) else kernel.axes
+        lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
+        [target] = kernel.writes or [None]
+        if target and target.buffer.inner is None:
+            target.buffer.inner = self.best_inner(kernel, target, lanes)[1]
+            target.buffer.mostly_zeros = _keeps_zeros(kernel.statements[0].value)
+        reads = self.to_copy(kernel, _read_as_vectors(kernel, lanes), lanes)
+        swaps = {access: self.conformed(access, lanes) for access in reads}
+        staged = target
+        if target and self.to_copy(kernel, _written_as_vectors(kernel, lanes), lanes):
+            staged = _fresh(target, lanes)
+        [statement] = substituted(kernel.statements, swaps)
+        statements = (statement._replace(target=staged),)
+        self.kernels.append(replace(kernel, statements=statements, lanes=lanes))
+        if staged and target and staged is not target:
+            self.copy(staged, target)
+
+    def cycles(self, kernel: Kernel, lanes: Axis) -> float:
+        costs = self.costs
+        own = (
+            costs.product(kernel, lanes)
+            if isinstance(kernel, Product)
+            else costs.loops(kernel, lanes)
+        )
+        for access in (*_read_as_vectors(kernel, lanes), *_written_as_vectors(kernel, lanes)):
+            if access.buffer.inner is not None and _copy_key(access, lanes) not in self.copies:
+                own += self.copying(access, lanes)
+        fresh = [access for access in kernel.writes if access.buffer.inner is None]
+        return own + sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
+
+    def copying(self, access: Access, lanes: Axis, source: Axis | None = None) -> float:
+        """The cost of making an access contiguous along `lanes`."""
+        source = source or access.contiguous_axis
+        if source is lanes:
+            return 0
+        if source is None:
+            return self.costs.points(access.axes) * GATHER_CYCLES
+        return self.costs.transposition(access.axes, source, lanes)
+
+    @staticmethod
+    def to_copy(kernel: Kernel, accesses: Iterable[Access], lanes: Axis | None) -> list[Access]:
+        """Plain loops can gather what transposing would not make contiguous; products cannot."""
+        usable = (lanes,) if isinstance(kernel, Product) else (lanes, None)
+        return [access for access in accesses if access.contiguous_axis not in usable]
+
+    def best_inner(self, kernel: Kernel, target: Access, lanes: Axis | None) -> tuple[float, int]:
+        """The layout for a new buffer, and what it will cost the kernels that use it."""
+        follows_lanes = target in _written_as_vectors(kernel, lanes)
+        wanted = self.wanted.get(target.buffer)
+        choices = []
+        for dimension, index in reversed(list(enumerate(target.indices))):
+            axis = index.terms[-1][0] if index.terms else None
+            cycles = LATER_CYCLES * float(self.costs.vectors(target.axes, axis))
+            if axis and wanted is not None and (other := target.indices[wanted].axis):
+                cycles = self.copying(target, other, axis)
+            if follows_lanes and lanes and axis is not lanes:
+                cycles += self.copying(target, lanes, axis) if axis else float("inf")
+            choices.append((cycles, dimension))
+        return min(choices, key=lambda choice: choice[0], default=(0, -1))
+
+    def conformed(self, access: Access, lanes: Axis | None) -> Access:
+        """The same elements, in a buffer that is contiguous along `lanes`."""
+        key, copy = _copy_key(access, lanes), _fresh(access, lanes)
+        if key not in self.copies:
+            self.copies[key] = copy.buffer
+            self.copy(access, copy)
+        return copy._replace(buffer=self.copies[key])
+
+    def copy(self, source: Access, target: Access) -> None:
+        axes = {axis: Axis(axis.extent) for axis in source.axes}
+        statements = substituted([Statement(target, source)], axes=axes)
+        inner = target.contiguous_axis or source.contiguous_axis
+        assert inner is not None
+        crosses = source.contiguous_axis not in (None, inner) and target.contiguous_axis
+        kind = Transposition if crosses else Kernel
+        self.kernels.append(kind(tuple(axes.values()), statements, axes[inner]))
+
+
+def _read_as_vectors(kernel: Kernel, lanes: Axis | None) -> list[Access]:
+    return [access for access in kernel.reads if lanes in access.axes]
+
+
+def _written_as_vectors(kernel: Kernel, lanes: Axis | None) -> list[Access]:
+    return [access for access in kernel.writes if lanes in access.axes]
+
+
+def _fresh(access: Access, lanes: Axis | None) -> Access:
+    axes = list(dict.fromkeys(access.axes))
+    assert lanes is not None
+    shape = tuple(axis.extent for axis in axes)
+    buffer = Buffer(shape, access.dtype, inner=axes.index(lanes))
+    buffer.mostly_zeros = access.buffer.mostly_zeros
+    return Access(buffer, tuple(map(along, axes)))
+
+
+def _copy_key(access: Access, lanes: Axis | None) -> Hashable:
+    """The same for accesses of different kernels that cover the same elements in the same way."""
+    steps = [([(axis.extent, step) for axis, step in i.terms], i.offset) for i in access.indices]
+    return access.buffer, repr(steps), [axis is lanes for axis in access.axes].index(True)
+
+
+def _wanted_layouts(kernels: Iterable[Kernel]) -> dict[Buffer, int]:
+    """The layouts that let values flow into state and results with no transposing."""
+    wanted: dict[Buffer, int] = {}
+    for kernel in reversed(list(kernels)):
+        for target in kernel.writes if kernel.statements[0].combine is None else ():
+            inner = (
+                wanted.get(target.buffer) if target.buffer.inner is None else target.buffer.inner
+            )
+            axis = target.indices[inner].axis if inner is not None and target.indices else None
+            for access in kernel.reads:
+                dimension = access.dimension_of(axis)
+                if dimension is not None and len(access.axes) == len(kernel.axes):
+                    wanted.setdefault(access.buffer, dimension)
+    return wanted
+
+
+def _keeps_zeros(value: Expression) -> bool:
+    """Whether a value is likely to be zero wherever a sparse buffer that it reads is."""
+    if isinstance(value, Access):
+        return value.buffer.mostly_zeros
+    if isinstance(value, Apply) and value.function in ("cast", "divide"):
+        return _keeps_zeros(value.operands[0])
+    return False

@@ -1,0 +1,302 @@
+"""Shares kernels among threads, and cuts them into tiles that stay in cache.
+
+Loops that walk the same dimension of some buffer have one label: the batch, or a layer's width.
+A strategy is an order of labels, and each kernel splits its first-ranked loop. Kernels that split
+the same label and need only each other's matching slices form a group, which takes one tile at a
+time through all of them. A kernel that sums over its split loop leaves a partial sum for each
+thread. Anything else waits for the next phase.
+
+With the batch first, that is the schedule by rows: a tile of examples goes forward and backward
+while in cache. With the batch last, it is the schedule by columns: each thread keeps to its own
+slab of every weight matrix. The cost model chooses.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from .costs import L1_BYTES, L2_BYTES, Costs, blocks, streaming_cycles
+from .fusion import Task, fuse
+from .kernels import (
+    CHUNK,
+    Access,
+    Apply,
+    Axis,
+    Buffer,
+    Expression,
+    Index,
+    Kernel,
+    Product,
+    Role,
+    Statement,
+    along,
+    conflicts,
+)
+
+SHORTEST_SPLIT = 32
+GRANULE = 16  # Chunks and tiles start at multiples of this, so that threads share no cache line.
+TILE_STEP = 48  # Whole register tiles, whichever way the loop runs through a product.
+BARRIER_CYCLES = 3000
+CYCLES_PER_SHARED_BYTE = 0.25  # For what one core writes and another then reads.
+
+
+@dataclass
+class Group:
+    tasks: list[Task]
+    tile: int
+    tiled: dict[Buffer, int]  # Buffers that hold just one tile, and the dimension that is cut.
+    cycles: float
+
+    @property
+    def split(self) -> Axis | None:
+        return self.tasks[0].split
+
+
+@dataclass
+class Phase:
+    """Groups that need nothing of each other. Threads meet at its end."""
+
+    groups: list[Group]
+    is_parallel: bool
+
+
+@dataclass
+class Plan:
+    phases: list[Phase]
+    chunks: int  # How many shares each split loop has. Sums are grouped by share, not by thread.
+    cycles: float
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for phase in self.phases for group in phase.groups]
+
+
+def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
+    labels = _label_axes(kernels)
+    cycles = {kernel: costs.kernel(kernel) for kernel in kernels}
+    useful = int(sum(cycles.values()) / BARRIER_CYCLES)
+    counts = sorted({n for n in (1, min(threads, useful), min(threads, useful) // 4) if n >= 1})
+    plans = [
+        _Scheduler(labels, costs, cycles, chunks).plan(kernels, ranking)
+        for ranking in _strategies(kernels, labels, costs)
+        for chunks in counts
+    ]
+    best = min(plans, key=lambda plan: plan.cycles)
+    for group in best.groups:
+        group.tasks = fuse(group.tasks)
+    return best
+
+
+def chunk_start(length: int, chunk: int, chunks: int) -> int:
+    """Where a share of a split loop begins. The same arithmetic runs on compiled values."""
+    return (length * chunk + chunks * GRANULE // 2) // (chunks * GRANULE) * GRANULE
+
+
+def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
+    parents: dict[Hashable, Hashable] = {}
+
+    def root(item: Hashable) -> Hashable:
+        while (parent := parents.setdefault(item, item)) != item:
+            parents[item] = item = parents[parent]
+        return item
+
+    for kernel in kernels:
+        for axis in kernel.axes:
+            if not isinstance(axis.extent, int):
+                parents[root(axis)] = root(axis.extent)
+            for access in kernel.accesses:
+                if (dimension := access.dimension_of(axis)) is not None:
+                    parents[root(axis)] = root((access.buffer, dimension))
+    return {axis: root(axis) for kernel in kernels for axis in kernel.axes}
+
+
+def _strategies(
+    kernels: Sequence[Kernel], labels: dict[Axis, Hashable], costs: Costs
+) -> Iterator[list[Hashable]]:
+    lengths: dict[Hashable, int] = {}
+    weights: dict[Hashable, int] = defaultdict(int)
+    for kernel in kernels:
+        for axis in kernel.axes:
+            if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT:
+                lengths[labels[axis]] = costs.length(axis.extent)
+        for access in kernel.accesses:
+            for axis in access.axes if access.buffer.role is Role.STATE else ():
+                weights[labels[axis]] += costs.bytes(access.buffer)
+    rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -lengths[x])
+    columns = [x for x in lengths if weights[x]]
+    heaviest = sorted(columns, key=lambda x: (-weights[x], -lengths[x]))
+    orders = [rows + heaviest, heaviest + rows, columns[::-1] + rows, columns + rows]
+    return (list(order) for order in dict.fromkeys(map(tuple, orders)))
+
+
+class _Scheduler:
+    def __init__(
+        self, labels: dict[Axis, Hashable], costs: Costs, cycles: dict[Kernel, float], chunks: int
+    ) -> None:
+        self.labels, self.costs, self.cycles, self.chunks = labels, costs, cycles, chunks
+
+    def label(self, task: Task) -> Hashable:
+        return task.split and self.labels[task.split]
+
+    def plan(self, kernels: Sequence[Kernel], ranking: Sequence[Hashable]) -> Plan:
+        ranks = {label: rank for rank, label in enumerate(ranking)}
+
+        def split(kernel: Kernel) -> Task:
+            axes = [axis for axis in kernel.axes if self.labels[axis] in ranks]
+            return Task(kernel, min(axes, key=lambda a: ranks[self.labels[a]], default=None))
+
+        tasks = []
+        for task in map(split, kernels):
+            kernel, adder = self.with_partial_sums(task)
+            tasks += [Task(kernel, task.split), *([split(adder)] if adder else [])]
+        members: dict[tuple[int, Hashable], list[Task]] = defaultdict(list)
+        for task, level in zip(tasks, self.levels(tasks), strict=True):
+            members[level, self.label(task)].append(task)
+        homes: dict[Buffer, set[Hashable]] = defaultdict(set)
+        for key, group in members.items():
+            for kernel, axis in group:
+                for access in kernel.accesses:
+                    homes[access.buffer].add((key, access.dimension_of(axis)))
+        by_level: dict[int, list[Group]] = defaultdict(list)
+        for (level, _), group in members.items():
+            by_level[level].append(self.group(group, homes))
+        timed = [self.phase(by_level[level]) for level in sorted(by_level)]
+        phases = [phase for phase, _ in timed]
+        sharing = self.shared_bytes(phases) * CYCLES_PER_SHARED_BYTE
+        return Plan(phases, self.chunks, sum(cycles for _, cycles in timed) + sharing)
+
+    def with_partial_sums(self, task: Task) -> tuple[Kernel, Kernel | None]:
+        """A kernel that sums over its split loop, as one sum a chunk and a kernel that adds them."""
+        kernel, [(target, _, combine)] = task.kernel, task.kernel.statements
+        if self.chunks == 1 or not (target and combine and task.split) or task.split in target.axes:
+            return kernel, None
+        whole = target.buffer
+        assert whole.inner is not None
+        inner = whole.inner + 1 if whole.shape else 1
+        partial = Buffer((self.chunks, *(whole.shape or (1,))), whole.dtype, inner=inner)
+        own = Access(partial, (along(CHUNK), *(target.indices or (Index(),))))
+        summing = replace(kernel, statements=(kernel.statements[0]._replace(target=own),))
+
+        axes = tuple(Axis(dim) for dim in whole.shape)
+        self.labels.update(zip(axes, (self.labels[axis] for axis in target.axes), strict=True))
+        indices = tuple(map(along, axes))
+        terms: list[Expression] = [
+            Access(partial, (Index(offset=chunk), *(indices or (Index(),))))
+            for chunk in range(self.chunks)
+        ]
+        while len(terms) > 1:
+            terms = [*terms[2:], Apply(combine, (terms[0], terms[1]), whole.dtype)]
+        statement = Statement(Access(whole, indices), terms[0])
+        adder = Kernel(axes, (statement,), axes[whole.inner] if axes else None)
+        self.cycles[summing], self.cycles[adder] = self.cycles[kernel], self.costs.kernel(adder)
+        return summing, adder
+
+    def can_share_group(self, first: Task, second: Task) -> bool:
+        """Whether a tile of the second task needs only the same tile of the first."""
+        if self.label(first) != self.label(second):
+            return False
+        for buffer in conflicts(first.kernel, second.kernel) if first.split else ():
+            cut = {
+                access.dimension_of(split)
+                for kernel, split in (first, second)
+                for access in kernel.accesses
+                if access.buffer is buffer
+            }
+            if len(cut) > 1 or None in cut:
+                return False
+        return True
+
+    def levels(self, tasks: Sequence[Task]) -> list[int]:
+        """Each task's phase: as early as it can be, unless it can wait for those who need it."""
+        writers: dict[Buffer, list[int]] = defaultdict(list)
+        users: dict[Buffer, list[int]] = defaultdict(list)
+        followers: list[dict[int, int]] = [{} for _ in tasks]  # With the phases that must pass.
+        checks = [number for number, task in enumerate(tasks) if task.kernel.checks]
+        levels = [0] * len(tasks)
+        for number, task in enumerate(tasks):
+            reads, writes = task.kernel.reads, task.kernel.writes
+            earlier = {n for access in reads for n in writers[access.buffer]}
+            earlier |= {n for access in writes for n in users[access.buffer]}
+            gaps = {n: int(not self.can_share_group(tasks[n], task)) for n in earlier}
+            if any(access.buffer.role is Role.STATE for access in writes):
+                gaps |= dict.fromkeys(checks, 1)  # A run that fails must change nothing.
+            for before, gap in gaps.items():
+                followers[before][number] = gap
+                levels[number] = max(levels[number], levels[before] + gap)
+            for access in writes:
+                writers[access.buffer].append(number)
+            for access in (*reads, *writes):
+                users[access.buffer].append(number)
+        for number in reversed(range(len(tasks))):
+            latest = min((levels[n] - gap for n, gap in followers[number].items()), default=0)
+            if any(levels[n] == latest for n in followers[number]):
+                levels[number] = latest
+        return levels
+
+    def group(self, tasks: list[Task], homes: dict[Buffer, set[Hashable]]) -> Group:
+        """Choose the tile: small enough to stay in cache, large enough to repay what it sweeps."""
+        costs, split = self.costs, tasks[0].split
+        cut = {x.buffer: x.dimension_of(axis) for kernel, axis in tasks for x in kernel.accesses}
+        sizes = {buffer: costs.bytes(buffer) for buffer in cut}
+        cycles = sum(self.cycles[task.kernel] for task in tasks)
+        if split is None:
+            return Group(tasks, 0, {}, cycles + sum(map(streaming_cycles, sizes.values())))
+        for access in (x for task in tasks for x in task.kernel.writes if CHUNK in x.axes):
+            sizes[access.buffer] //= self.chunks
+        tiled = {
+            buffer: dimension
+            for buffer, dimension in cut.items()
+            if dimension is not None and buffer.role is Role.TEMPORARY and len(homes[buffer]) == 1
+        }
+        length = costs.length(split.extent)
+        share = blocks(length, self.chunks)
+        per_unit = max(sum(sizes[x] for x in cut if cut[x] is not None) // length, 1)
+        swept = sum(sizes[x] for x in cut if cut[x] is None)
+        if any(isinstance(task.kernel, Product) for task in tasks):
+            wanted = min(max(L2_BYTES // 2 // per_unit, TILE_STEP, 192 * (swept > L2_BYTES)), 384)
+        else:
+            wanted = max(L1_BYTES // per_unit, TILE_STEP)
+        tile = wanted // TILE_STEP * TILE_STEP
+        if share <= tile * 1.5:
+            tile = (blocks(share, GRANULE) + 1) * GRANULE
+        passes = self.chunks * blocks(share, tile)
+        cycles += sum(
+            streaming_cycles(size) if cut[x] is not None else passes * streaming_cycles(size)
+            for x, size in sizes.items()
+            if x not in tiled
+        )
+        return Group(tasks, tile, tiled, cycles)
+
+    def phase(self, groups: list[Group]) -> tuple[Phase, float]:
+        alone = sum(group.cycles for group in groups)
+        together = BARRIER_CYCLES + sum(g.cycles * self.largest_share(g) for g in groups)
+        return Phase(groups, together < alone), min(together, alone)
+
+    def largest_share(self, group: Group) -> float:
+        if group.split is None:
+            return 1
+        length = self.costs.length(group.split.extent)
+        return min(blocks(blocks(length, self.chunks), GRANULE // 2) * GRANULE // 2 / length, 1)
+
+    def shared_bytes(self, phases: Sequence[Phase]) -> float:
+        """How much each core reads of what others wrote, in this run or the last."""
+        writers: dict[Buffer, Hashable] = {}
+        readers: set[tuple[Buffer, Hashable]] = set()
+        for phase in phases:
+            for kernel, split in (task for group in phase.groups for task in group.tasks):
+                for access in kernel.accesses:
+                    owner: Hashable = "first"
+                    if phase.is_parallel and split is not None:
+                        owner = "each" if CHUNK in access.axes else access.dimension_of(split)
+                    if access in kernel.writes:
+                        writers[access.buffer] = owner
+                    else:
+                        readers.add((access.buffer, owner))
+        total = 0.0
+        for buffer, owner in readers:
+            if writers.get(buffer, owner) != owner:
+                part = 1 if owner in (None, "first") else 1 / self.chunks
+                total += self.costs.bytes(buffer) * part * (1 - 1 / self.chunks)
+        return total

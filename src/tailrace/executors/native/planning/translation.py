@@ -1,0 +1,294 @@
+"""Turns a Program's nodes into kernels.
+
+A node is a function from indices to an expression. Views change the indices, and arithmetic that
+is used once is inlined. Everything else is computed into a buffer by a kernel of its own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.engine import Dim, DType, Node, Program, Shape
+
+from ...storage import inner_dimension, row_room
+from ..support import REDUCTIONS, data_operands, without_ones
+from .kernels import (
+    Access,
+    Apply,
+    Axis,
+    Buffer,
+    Expression,
+    Index,
+    Kernel,
+    Literal,
+    Position,
+    Product,
+    Role,
+    Statement,
+    along,
+)
+
+LARGEST_INLINED = 32  # Operations in one expression. It bounds recursion and register pressure.
+LARGEST_REPEATED = 12  # A scalar this cheap is worked out again rather than passed between cores.
+
+Indices: TypeAlias = Sequence[Index]
+
+
+class Source(NamedTuple):
+    at: Callable[[Indices], Expression]
+    size: int = 0  # How many operations and views lie between this and memory.
+    computes: bool = False
+
+
+def translate(program: Program, mostly_zeros: Collection[int]) -> list[Kernel]:
+    """The kernels, in a right order. `mostly_zeros` numbers the feeds that are expected to be."""
+    return _Translation(program, mostly_zeros).kernels
+
+
+class _Translation:
+    def __init__(self, program: Program, mostly_zeros: Collection[int]) -> None:
+        self.kernels: list[Kernel] = []
+        self.sources: dict[Node, Source] = {}
+        self.given = {
+            x: _external(x, role, number)
+            for role, nodes in (
+                (Role.CONSTANT, program.nodes),
+                (Role.FEED, program.feeds),
+                (Role.STATE, program.state),
+            )
+            for number, x in enumerate(nodes)
+            if role is not Role.CONSTANT or x.value is not None
+        }
+        for number in mostly_zeros:
+            self.given[program.feeds[number]].mostly_zeros = True
+        uses = _count_uses(program)
+        for node in program.nodes:
+            source = self.sources[node] = self.translate(node)
+            repeatable = engine.count(node.shape) == 1 and source.size <= LARGEST_REPEATED
+            is_shared = uses[node] > 1 and source.computes and not repeatable
+            if is_shared or source.size > LARGEST_INLINED:
+                self.sources[node] = self.stored(node)
+        for number, node in enumerate(program.results):
+            self.copy(node.shape, self.sources[node], _external(node, Role.RESULT, number))
+        self.store_updates(program)
+
+    def translate(self, node: Node) -> Source:
+        primitive, dtype = node.primitive, node.dtype
+        if node.value is not None and node.rank == 0:
+            literal = Literal(node.value.tobytes(), dtype)
+            return Source(lambda indices: literal)
+        if node in self.given:
+            return _loaded(self.given[node], node.shape)
+        if primitive is engine.EXTENT:
+            return Source(lambda indices: Position(node.attrs["size"], dtype))
+        if primitive is engine.IOTA:
+            return Source(lambda indices: Position(indices[0], dtype))
+        if primitive.elementwise:
+            return self.elementwise(node)
+        if primitive in REDUCTIONS:
+            return self.reduction(node)
+        source: Source = getattr(self, primitive.name)(node, *data_operands(node))
+        return source
+
+    def copy(self, shape: Shape, source: Source, target: Buffer) -> None:
+        axes, indices = _loops(shape)
+        self.emit(axes, _element(target, shape, indices), source.at(indices))
+
+    def emit(
+        self,
+        axes: Sequence[Axis],
+        target: Access | None,
+        value: Expression,
+        combine: str | None = None,
+    ) -> None:
+        self.kernels.append(Kernel(tuple(axes), (Statement(target, value, combine),)))
+
+    def stored(self, node: Node) -> Source:
+        buffer = _temporary(node)
+        self.copy(node.shape, self.sources[node], buffer)
+        return _loaded(buffer, node.shape)
+
+    def view(self, x: Node, locate: Callable[[Indices], Indices]) -> Source:
+        source = self.sources[x]
+        return Source(lambda indices: source.at(locate(indices)), source.size + 1, source.computes)
+
+    def repeated(self, x: Node, shape: Shape) -> Source:
+        """`x`, broadcast. Its arithmetic is done first, rather than once for each repeat."""
+        if self.sources[x].computes and engine.count(x.shape) not in (1, engine.count(shape)):
+            self.sources[x] = self.stored(x)
+        return self.view(x, lambda indices: _broadcast_indices(x.shape, indices))
+
+    def elementwise(self, node: Node) -> Source:
+        sources = {x: self.repeated(x, node.shape) for x in node.inputs}
+
+        def at(indices: Indices) -> Expression:
+            values = {x: source.at(indices) for x, source in sources.items()}
+            return Apply(node.primitive.name, tuple(values[x] for x in node.inputs), node.dtype)
+
+        # Repeated operands count each time, because comparing expressions visits each of them.
+        return Source(at, 1 + sum(sources[x].size - 1 for x in node.inputs), computes=True)
+
+    def reduction(self, node: Node) -> Source:
+        [x], buffer = node.inputs, _temporary(node)
+        axes, indices = _loops(x.shape)
+        kept = [index for axis, index in enumerate(indices) if axis not in node.attrs["axes"]]
+        target = _element(buffer, node.shape, kept)
+        self.emit(axes, target, self.sources[x].at(indices), REDUCTIONS[node.primitive])
+        return _loaded(buffer, node.shape)
+
+    def matmul(self, node: Node, a: Node, b: Node) -> Source:
+        buffer = _temporary(node)
+        axes, indices = _loops((*node.shape, a.shape[-1]))
+        *batch, row, column, depth = indices
+        # With a side of length 1 it is only a sum of products, which fuses with its neighbours.
+        is_matrix = node.dtype.kind == "f" and all(index.terms for index in (row, column, depth))
+        factors = []
+        for x, place in ((a, [*batch, row, depth]), (b, [*batch, depth, column])):
+            place = _broadcast_indices(x.shape, place)
+            factor = self.sources[x].at(place)
+            is_plain = isinstance(factor, Access) and {i.axis for i in place[-2:]} <= {*factor.axes}
+            if not is_plain and (is_matrix or self.sources[x].computes):
+                self.sources[x] = self.stored(x)
+            factors.append(self.sources[x].at(place))
+        target = _element(buffer, node.shape, indices[:-1])
+        statement = Statement(target, Apply("multiply", tuple(factors), node.dtype), "add")
+        self.kernels.append((Product if is_matrix else Kernel)(axes, (statement,)))
+        return _loaded(buffer, node.shape)
+
+    def transpose(self, node: Node, x: Node) -> Source:
+        order = np.argsort(node.attrs["order"])
+        return self.view(x, lambda indices: [indices[axis] for axis in order])
+
+    def broadcast(self, node: Node, x: Node) -> Source:
+        return self.repeated(x, node.shape)
+
+    def slice(self, node: Node, x: Node) -> Source:
+        return self.view(x, lambda indices: _windowed(node, indices))
+
+    def spread(self, node: Node, x: Node) -> Source:
+        buffer = _temporary(node)
+        self.copy(node.shape, Source(lambda indices: _zero(node.dtype)), buffer)
+        axes, indices = _loops(x.shape)
+        target = _element(buffer, node.shape, _windowed(node, indices))
+        self.emit(axes, target, self.sources[x].at(indices))
+        return _loaded(buffer, node.shape)
+
+    def concat(self, node: Node, *pieces: Node) -> Source:
+        buffer, axis, start = _temporary(node), node.attrs["axis"], 0
+        for piece in pieces:
+            axes, indices = _loops(piece.shape)
+            moved = engine.replaced(indices, axis, indices[axis].scaled(1, start))
+            self.emit(axes, _element(buffer, node.shape, moved), self.sources[piece].at(indices))
+            start += engine.resolve(piece.shape[axis], ())
+        return _loaded(buffer, node.shape)
+
+    def reshape(self, node: Node, x: Node) -> Source:
+        """Splitting dimensions is a view. To merge them is to store through a split view."""
+        if _merged(x.shape, node.shape, [Index()] * node.rank) is not None:
+            return self.view(x, lambda indices: _merged(x.shape, node.shape, indices) or [])
+        axes, indices = _loops(x.shape)
+        shape = node.shape
+        if _merged(shape, x.shape, indices) is None:
+            shape = (engine.count(shape),)
+        buffer = Buffer(without_ones(shape), node.dtype)
+        target = _element(buffer, shape, _merged(shape, x.shape, indices) or [])
+        self.emit(axes, target, self.sources[x].at(indices))
+        return Source(lambda at: _element(buffer, shape, _merged(shape, node.shape, at) or []))
+
+    def check(self, node: Node, x: Node, holds: Node) -> Source:
+        axes, indices = _loops(holds.shape)
+        self.emit(axes, None, self.sources[holds].at(indices))
+        return self.sources[x]
+
+    def random_words(self, node: Node, stream: Node) -> Source:
+        words = [self.sources[stream].at([Index(offset=i)]) for i in range(3)]
+        stride = Literal(np.int64(node.attrs["stride"]).tobytes(), engine.INDEX)
+
+        def at(indices: Indices) -> Expression:
+            return Apply("philox", (*words, stride, Position(indices[0], engine.INDEX)), node.dtype)
+
+        return Source(at, 1 + 3 * self.sources[stream].size, computes=True)
+
+    def store_updates(self, program: Program) -> None:
+        """State is overwritten last. A value that reads what is gone by then is computed early."""
+        overwritten: set[Buffer] = set()
+        for old, new in program.updates.items():
+            indices = _loops(old.shape)[1]
+            own = _element(self.given[old], old.shape, indices)
+            overwritten.add(own.buffer)
+            reads = Kernel((), (Statement(None, self.sources[new].at(indices)),)).reads
+            if any(access.buffer in overwritten and access != own for access in reads):
+                self.sources[new] = self.stored(new)
+        for old, new in program.updates.items():
+            self.copy(old.shape, self.sources[new], self.given[old])
+
+
+def _count_uses(program: Program) -> Counter[Node]:
+    """How many expressions would repeat each node's arithmetic, were it inlined."""
+    uses = Counter([*program.results, *program.updates.values()])
+    for node in program.nodes:
+        uses.update(set(data_operands(node)))
+    return uses
+
+
+def _external(node: Node, role: Role, number: int) -> Buffer:
+    shape = without_ones(node.shape)
+    buffer = Buffer(shape, node.dtype, role, len(shape) - 1, number)
+    if role is Role.STATE and len(shape) == node.rank == 2:
+        stored = engine.concrete(shape)
+        buffer.inner, buffer.room = inner_dimension(stored), row_room(stored, node.dtype.itemsize)
+    return buffer
+
+
+def _temporary(node: Node) -> Buffer:
+    return Buffer(without_ones(node.shape), node.dtype)
+
+
+def _zero(dtype: DType) -> Literal:
+    return Literal(bytes(dtype.itemsize), dtype)
+
+
+def _element(buffer: Buffer, shape: Shape, indices: Indices) -> Access:
+    return Access(buffer, tuple(i for i, dim in zip(indices, shape, strict=True) if dim != 1))
+
+
+def _loaded(buffer: Buffer, shape: Shape) -> Source:
+    return Source(lambda indices: _element(buffer, shape, indices))
+
+
+def _loops(shape: Shape) -> tuple[tuple[Axis, ...], list[Index]]:
+    """A loop for each dimension that is longer than 1, and the indices that they give."""
+    indices = [Index() if dim == 1 else along(Axis(dim)) for dim in shape]
+    return tuple(index.axis for index in indices if index.axis), indices
+
+
+def _broadcast_indices(shape: Shape, indices: Indices) -> list[Index]:
+    trailing = indices[len(indices) - len(shape) :]
+    return [Index() if dim == 1 else index for dim, index in zip(shape, trailing, strict=True)]
+
+
+def _windowed(node: Node, indices: Indices) -> Indices:
+    """Where an element of the shorter side of a slice or a spread lies in the longer."""
+    axis, start = node.attrs["axis"], engine.resolve(engine.dim_of(node.inputs[1]), ())
+    return engine.replaced(indices, axis, indices[axis].scaled(node.attrs["step"], start))
+
+
+def _merged(coarse: Shape, fine: Shape, indices: Indices) -> list[Index] | None:
+    """Indices into `fine` as indices into `coarse`, if each of its dimensions is a run of them."""
+    pending = [(dim, index) for dim, index in zip(fine, indices, strict=True) if dim != 1]
+    merged = []
+    for wanted in reversed(coarse):
+        covered: Dim = 1
+        position = Index()
+        while covered != wanted:
+            if not pending or not isinstance(covered, int):
+                return None
+            dim, index = pending.pop()
+            position, covered = index.scaled(covered).plus(position), covered * dim
+        merged.append(position)
+    return None if pending else merged[::-1]

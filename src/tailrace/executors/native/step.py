@@ -1,0 +1,94 @@
+"""A Program as one native call: loads its code, gives it memory, and calls it."""
+
+from __future__ import annotations
+
+import ctypes
+import marshal
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tailrace.engine import Array, Program, concrete
+
+from ..interpreter import Interpreter
+from ..storage import LINE, Cell, address_of, aligned_zeros, padded
+from . import frame, llvm
+from .manifest import Manifest, Outlook
+from .pool import pool_for
+from .target import Target
+
+ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)
+
+
+class NativeStep:
+    """Every node of the Program must have a native rule."""
+
+    def __init__(
+        self, program: Program, cells: Sequence[Cell], outlook: Outlook, target: Target
+    ) -> None:
+        def build() -> bytes:
+            from .compiler import compile_program
+
+            manifest, code = compile_program(program, outlook, target)
+            return marshal.dumps((tuple(manifest), code))
+
+        fields, code = marshal.loads(llvm.cached(f"{program}\n{outlook}", target, build))
+        self._program, self._cells, self._target = program, cells, target
+        self.manifest = manifest = Manifest(*fields)
+        self._library = llvm.Library(code, target)
+        self._entry = ENTRY(self._library.address("step"))
+        self._frame = np.zeros(manifest.words, np.int64)
+        self._constants = [
+            np.require(program.nodes[number].known, requirements="CA")
+            for _, number in manifest.constants
+        ]
+        for (word, _), array in zip(manifest.constants, self._constants, strict=True):
+            self._frame[word] = address_of(array)
+        for word, number in manifest.state:
+            self._frame[word] = address_of(cells[number].array)
+        self._capacity: Sequence[int] | None = None
+        self._scratch = aligned_zeros(0)
+
+    def _make_room(self, sizes: Sequence[int]) -> None:
+        """Room grows by doubling, so that a size that creeps up costs little."""
+        if self._capacity is not None and all(map(int.__le__, sizes, self._capacity)):
+            return
+        doubled = [1 << size.bit_length() for size in sizes]
+        self._capacity = list(map(max, doubled, self._capacity or doubled))
+        values, needs = [*self._capacity, 1], dict[int, int]()
+        for word, itemsize, dims in self.manifest.scratch:
+            *outer, inner = (factor * values[symbol] for factor, symbol in dims)
+            needs[word] = max(
+                needs.get(word, 0), math.prod(outer) * padded(inner, itemsize) * itemsize
+            )
+        # A gap keeps one thread's prefetches out of what another writes.
+        starts = np.cumsum([0, *(need + 5 * LINE for need in needs.values())])
+        self._scratch = aligned_zeros(int(starts[-1]))
+        self._frame[list(needs)] = address_of(self._scratch) + starts[:-1]
+
+    def bind(self, sizes: Sequence[int]) -> Callable[[Sequence[Array]], list[Array]]:
+        """The step for these sizes. Its caller vouches for the feeds' shapes and dtypes."""
+        self._make_room(sizes)
+        table = self._frame.copy()
+        table[frame.SIZES : frame.SIZES + len(sizes)] = sizes
+        if self.manifest.threads > 1:
+            table[[frame.POOL, frame.DISPATCH]] = pool_for(self.manifest.threads, self._target)
+        entry, address, empty = self._entry, ctypes.c_void_p(address_of(table)), np.empty
+        types = [(concrete(node.shape, sizes), node.dtype) for node in self._program.results]
+
+        def run(feeds: Sequence[Array], _memory: object = (table, self._scratch)) -> list[Array]:
+            results = [empty(shape, dtype) for shape, dtype in types] if types else []
+            status = entry(address, (*feeds, *results))
+            if status == frame.NOT_CONTIGUOUS:
+                return run([np.require(feed, requirements="CA") for feed in feeds])
+            if (
+                status == frame.CHECK_FAILED
+            ):  # Nothing has changed; the interpreter says what is wrong.
+                return Interpreter(self._program, self._cells)(sizes, feeds)
+            if status == frame.DONE_BUT_NON_FINITE:
+                for cell in self._cells:
+                    cell.report_if_non_finite()
+            return results
+
+        return run

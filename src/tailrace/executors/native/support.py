@@ -1,0 +1,62 @@
+"""Which nodes have a native rule."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tailrace import engine
+from tailrace.engine import Node, Shape, Size
+
+DTYPES = frozenset(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
+LEAVES = (engine.PARAMETER, engine.CONSTANT, engine.EXTENT)
+REDUCTIONS = {engine.SUM: "add", engine.PRODUCT: "multiply", engine.MAX: "max", engine.MIN: "min"}
+VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.CHECK)
+OTHERS = (engine.MATMUL, engine.CONCAT, engine.SPREAD, engine.IOTA, engine.RANDOM_WORDS)
+
+
+def data_operands(node: Node) -> tuple[Node, ...]:
+    """The operands, less those that only repeat what the node's type says."""
+    if node.primitive is engine.CHECK:
+        return node.inputs[:2]
+    if node.primitive in (*VIEWS, engine.SPREAD, engine.RANDOM_WORDS):
+        return node.inputs[:1]
+    return () if node.primitive is engine.IOTA else node.inputs
+
+
+def storage_obstacle(node: Node) -> str | None:
+    """Why native code cannot hold a node's value, if it cannot."""
+    if not engine.is_determined(node.type.shape):
+        return "its size depends on data"
+    if node.dtype not in DTYPES:
+        return f"it has the dtype {node.dtype}"
+    return "it is empty" if 0 in node.shape else None
+
+
+def obstacle(node: Node) -> str | None:
+    """Why a node must be interpreted, if it must."""
+    primitive = node.primitive
+    if not (primitive.elementwise or primitive in (*LEAVES, *REDUCTIONS, *VIEWS, *OTHERS)):
+        return "it has no native rule"
+    for x in (node, *data_operands(node)):
+        if reason := storage_obstacle(x):
+            return reason
+    if primitive in (engine.SLICE, engine.SPREAD, engine.CONCAT):
+        lengths = [x.shape[node.attrs["axis"]] for x in (node, *data_operands(node))]
+        moves = primitive is not engine.CONCAT and node.inputs[1].value is None
+        if moves or not engine.is_static(tuple(lengths)):
+            return "its offset is not a constant"
+    if primitive is engine.RESHAPE and not _regroups(node.inputs[0].shape, node.shape):
+        return "it folds the rows into an inner dimension"
+    if primitive is engine.POWER and node.dtype.kind != "f":
+        return "it is an integer power"
+    return None
+
+
+def without_ones(shape: Shape) -> Shape:
+    return tuple(dim for dim in shape if dim != 1)
+
+
+def _regroups(old: Shape, new: Shape) -> bool:
+    """Whether a reshape's index arithmetic has constant factors."""
+    old, new = without_ones(old), without_ones(new)
+    return old == new or not any(isinstance(dim, Size) for dim in (*old[1:], *new[1:]))

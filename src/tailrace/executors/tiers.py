@@ -1,0 +1,124 @@
+"""When to stop interpreting a Program and compile it.
+
+The executors round differently, so the moment must be the same in every run of a script. It is
+worked out from the Program and its sizes alone, never from a clock or from what is cached.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from tailrace import engine
+from tailrace.engine import Array, Program
+
+from . import settings
+from .interpreter import Interpreter
+from .profile import Record
+from .storage import Cell
+
+if TYPE_CHECKING:
+    from .native.regions import NativeProgram
+
+Run: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+Sizes: TypeAlias = tuple[int, ...]
+
+# What compiling would save, in microseconds: on each node, element and multiply-add.
+NODE_COST, ELEMENT_COST, TERM_COST = 1.5, 5e-4, 1e-5
+# How much of that must have been lost first: in all, and for each node that is to be compiled.
+PATIENCE, PATIENCE_PER_NODE = 10_000, 100
+FEWEST_CALLS = 3  # An initialiser or a final evaluation is never worth compiling.
+# Code is tuned afresh only for sizes this many times larger or smaller, and after longer.
+SIZE_RATIO, RETUNING_PATIENCE = 6, 200
+
+
+class Tiers:
+    """A Program, with the interpreter and whatever native code it has earned."""
+
+    def __init__(self, program: Program, cells: Sequence[Cell], name: str) -> None:
+        self._program, self._cells = program, cells
+        self._interpreter = Interpreter(program, cells)
+        self._compiled: dict[Sizes, NativeProgram] = {}
+        self._record = Record(
+            f"{name} fed {', '.join(str(x.type) for x in program.feeds) or 'nothing'}"
+        )
+        self._calls, self._lost = 0, 0.0
+        self._executor = settings.executor()
+        if self._executor == "auto" and not _has_llvmlite():
+            self._executor = "interpreter"
+            self._record.notes["interpreted: llvmlite is not installed"] = None
+        elif self._executor == "interpreter":
+            self._record.notes["interpreted: TAILRACE_EXECUTOR says so"] = None
+
+    def bind(self, sizes: Sizes, settle: Callable[[Run], None]) -> Run:
+        """How to run at these sizes. `settle` is told when there is a final way to."""
+        tuned = self._nearest(sizes)
+        if tuned is None:
+            run = self._record.timed("interpreted", functools.partial(self._interpreter, sizes))
+        else:
+            run = self._record.timed("native", self._compiled[tuned].bind(sizes))
+        if self._executor == "interpreter" or (
+            tuned is not None and _distance(tuned, sizes) < SIZE_RATIO
+        ):
+            return run
+        loss, known = self._interpreting_cost(sizes), len(self._compiled)
+        patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
+        patience *= RETUNING_PATIENCE if known else 1
+
+        def counted(feeds: Sequence[Array]) -> list[Array]:
+            if len(self._compiled) == known:
+                self._calls, self._lost = self._calls + 1, self._lost + loss
+                is_hot = self._calls >= FEWEST_CALLS and self._lost >= patience
+                if not is_hot and (known or self._executor == "auto"):
+                    return run(feeds)
+                self._record.timed("compiled", functools.partial(self._compile, sizes))(feeds)
+            settle(final := self.bind(sizes, settle))
+            return final(feeds)
+
+        if not known:
+            self._record.notes[NOT_HOT] = None
+        return counted
+
+    def _nearest(self, sizes: Sizes) -> Sizes | None:
+        return min(self._compiled, key=lambda tuned: _distance(tuned, sizes), default=None)
+
+    def _compile(self, sizes: Sizes, feeds: Sequence[Array]) -> None:
+        if not _has_llvmlite():
+            raise ModuleNotFoundError(
+                "TAILRACE_EXECUTOR=native needs llvmlite, which is not installed"
+            )
+        from .native.regions import NativeProgram
+
+        native = NativeProgram(self._program, self._cells, sizes, feeds, settings.threads())
+        self._compiled[sizes] = native
+        self._calls, self._lost = 0, 0.0
+        self._record.notes.pop(NOT_HOT, None)
+        self._record.notes.update(dict.fromkeys(native.summary))
+
+    def _interpreting_cost(self, sizes: Sizes) -> float:
+        cost = 0.0
+        for node in self._program.nodes:
+            cost += NODE_COST if node.inputs else 0
+            if node.inputs and engine.is_determined(node.type.shape):
+                elements = math.prod(engine.concrete(node.shape, sizes))
+                cost += elements * ELEMENT_COST
+                if node.primitive is engine.MATMUL and engine.is_determined(
+                    node.inputs[0].type.shape
+                ):
+                    cost += elements * engine.resolve(node.inputs[0].shape[-1], sizes) * TERM_COST
+        return cost
+
+
+NOT_HOT = "interpreted: it did not run for long enough to repay compiling"
+
+
+def _distance(a: Sizes, b: Sizes) -> float:
+    return max((max(x, y, 1) / max(min(x, y), 1) for x, y in zip(a, b, strict=True)), default=1)
+
+
+@functools.cache
+def _has_llvmlite() -> bool:
+    return importlib.util.find_spec("llvmlite") is not None

@@ -147,3 +147,4 @@ from .types import (
     unify,
     unify_shapes,
 )
+from .windows import OVERLAP_ADD, WINDOWS, overlap_add, span, windows

@@ -32,18 +32,26 @@ from .ops.control import *
 from .ops.creation import *
 from .ops.differentiation import *
 from .ops.elementwise import *
+from .ops.indexing import *
+from .ops.initialization import *
+from .ops.joining import *
 from .ops.products import *
 from .ops.random import *
 from .ops.reductions import *
 from .ops.shaping import *
+from .ops.sharing import *
 from .ops.slicing import *
+from .ops.sorting import *
+from .ops.variable_scopes import *
 from .ops.variables import *
 from .runtime.config import *
 from .runtime.session import InteractiveSession as InteractiveSession
 from .runtime.session import Session as Session
 
 if TYPE_CHECKING:
+    from . import contrib as contrib
     from . import examples as examples
+    from . import initializers as initializers
     from . import losses as losses
 
 __version__ = VERSION = "1.15.5"

@@ -26,6 +26,7 @@ from .framework.operation import Tensor as Tensor
 from .framework.scopes import *
 from .framework.shapes import Dimension as Dimension
 from .framework.shapes import TensorShape as TensorShape
+from .ops.assertions import *
 from .ops.assignment import *
 from .ops.casting import *
 from .ops.control import *

@@ -48,6 +48,8 @@ def as_strings(value: Any) -> Array:
 
 def _read(value: Any) -> Array:
     """An array of numbers, or an object array of bytes."""
+    if value is None:
+        raise ValueError("None is not a value that a tensor can have")
     if isinstance(value, TensorShape):
         return np.array(list(map(int, value)), np.int64)
     try:
@@ -64,7 +66,7 @@ def _read(value: Any) -> Array:
 
 def _number(item: Any) -> Any:
     if item is None:
-        raise ValueError("None cannot be part of a tensor; an unknown length is -1 or tf.shape(x)")
+        raise TypeError("None cannot be part of a tensor; an unknown length is -1 or tf.shape(x)")
     if isinstance(item, Dimension):
         return int(item)
     if np.ndim(item) or np.asarray(item).dtype.kind not in "fiub":

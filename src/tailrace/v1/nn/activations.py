@@ -141,7 +141,12 @@ def l2_normalize(
         return multiply(x, rsqrt(maximum(squares, epsilon)), scope)
 
 
-@define("ZeroFraction", "value", types=lambda value: engine.Type(np.dtype(np.float32), ()))
+@define(
+    "ZeroFraction",
+    "value",
+    types=lambda value: engine.Type(np.dtype(np.float32), ()),
+    differentiable=False,
+)
 def _zero_fraction(value: Node) -> Node:
     return mean(engine.cast(engine.EQUAL(value, 0), np.float32))
 

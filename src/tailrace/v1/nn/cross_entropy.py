@@ -58,7 +58,7 @@ def _softmax_cross_entropy(logits: Node, labels: Node, *, axis: int = -1) -> Nod
         # One example's labels may lack the batch axis: that repeats nothing.
         labels = engine.expand_dims(labels, range(logits.rank - labels.rank))
         fix = "for class numbers, use tf.one_hot or sparse_softmax_cross_entropy_with_logits"
-        matching(labels, logits, fix)
+        logits = matching(labels, logits, fix)
     products = matching(logits, labels * engine.log_softmax(logits, axis))
     return -engine.reduce(SUM, products, axis)
 

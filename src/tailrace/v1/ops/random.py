@@ -38,7 +38,7 @@ __all__ = [
 _DEFAULT_GRAPH_SEED = 87654321
 _SEED_LIMIT = 2**31 - 1
 _BLOCK = 4  # Words that the generator gives at a time.
-_GROUP_STRIDE = 256  # Blocks that each group of truncated normals has to itself.
+_WORDS_PER_TRUNCATED = 256  # Each group of truncated normals has its own part of the stream.
 
 
 def set_random_seed(seed: int | None) -> None:
@@ -102,10 +102,10 @@ def _truncated_normal(stream: Node, count: Length, dtype: engine.DType) -> Node:
     """
     width = _BLOCK * 4 // dtype.itemsize
     groups = (count + width - 1) // width
-    candidates = []
+    stride, candidates = width * _WORDS_PER_TRUNCATED // _BLOCK, []
     for block in range(8 // width):
         start = stream + engine.constant([0, 0, block], stream.dtype)
-        columns = _columns(uniform(start, groups * width, dtype, _GROUP_STRIDE), groups, width)
+        columns = _columns(uniform(start, groups * width, dtype, stride), groups, width)
         for first, second in zip(columns[::2], columns[1::2], strict=True):
             candidates += _normal_pairs(first, second)
     kept = [engine.full([groups], 0, dtype)] * width
@@ -236,3 +236,13 @@ def multinomial(
     dtype = dtypes.int64 if output_dtype is None else as_dtype(output_dtype)
     with name_scope(name, "multinomial", [logits]):
         return apply("Multinomial", None, logits, num_samples, output_dtype=dtype, **seeds(seed))
+
+
+def categorical(
+    logits: Any,
+    num_samples: Any,
+    dtype: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    return multinomial(logits, num_samples, seed, name or "categorical", dtype)

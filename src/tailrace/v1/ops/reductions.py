@@ -36,6 +36,7 @@ __all__ = [
     "argmin",
     "count_nonzero",
     "cumsum",
+    "norm",
     "reduce_all",
     "reduce_any",
     "reduce_logsumexp",
@@ -157,6 +158,37 @@ def count_nonzero(
         is_set = not_equal(tensor, b"" if tensor.dtype == dtypes.string else np.zeros(()))
         ones = cast(is_set, dtypes.int64)
         return cast(reduce_sum(ones, axis, keepdims, None, reduction_indices, keep_dims), dtype)
+
+
+@define("Norm", "tensor")
+def _norm(x: Node, *, ord: float | str, axis: Any, keepdims: bool) -> Node:
+    axes = engine.positive_axes(axis, x.rank)
+    is_matrix = isinstance(axis, tuple | list) and len(axis) == 2
+    if ord == "euclidean" or ord == ("fro" if is_matrix else 2):
+        result = engine.SQRT(engine.reduce(engine.SUM, x * x, axes, keepdims=True))
+    elif is_matrix and ord in (1, np.inf):
+        sums = engine.reduce(engine.SUM, engine.ABS(x), axis[0 if ord == 1 else 1], keepdims=True)
+        result = engine.reduce(engine.MAX, sums, axes, keepdims=True)
+    elif is_matrix or isinstance(ord, str) or ord <= 0:
+        raise ValueError(f"does not support ord={ord!r} with axis={axis!r}")
+    elif ord == np.inf:
+        result = engine.reduce(engine.MAX, engine.ABS(x), axes, keepdims=True)
+    else:
+        powers = engine.POWER(engine.ABS(x), ord)
+        result = engine.POWER(engine.reduce(engine.SUM, powers, axes, keepdims=True), 1 / ord)
+    return result if keepdims else engine.squeeze(result, axes)
+
+
+def norm(
+    tensor: Any,
+    ord: float | str = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    keep = bool(either(keepdims=keepdims, keep_dims=keep_dims))
+    return apply("Norm", name or "norm", tensor, ord=ord, axis=axis, keepdims=keep)
 
 
 def _define_arg_extremum(op_type: str, highest: bool) -> None:

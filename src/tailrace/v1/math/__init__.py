@@ -1,0 +1,19 @@
+"""`tf.math`: the later names of the arithmetic at the top level."""
+
+from ..framework import refuse_missing_names
+from ..nn.activations import l2_normalize as l2_normalize
+from ..nn.activations import log_softmax as log_softmax
+from ..nn.activations import softmax as softmax
+from ..nn.activations import softplus as softplus
+from ..nn.activations import softsign as softsign
+from ..nn.activations import zero_fraction as zero_fraction
+from ..ops.elementwise import *
+from ..ops.indexing import segment_mean as segment_mean
+from ..ops.indexing import segment_sum as segment_sum
+from ..ops.indexing import unsorted_segment_mean as unsorted_segment_mean
+from ..ops.indexing import unsorted_segment_sum as unsorted_segment_sum
+from ..ops.reductions import *
+from ..ops.sorting import in_top_k as in_top_k
+from ..ops.sorting import top_k as top_k
+
+refuse_missing_names(__name__)

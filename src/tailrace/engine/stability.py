@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from . import arrangement as arrange
 from . import elementwise as each
-from .control import STOP_GRADIENT
+from .control import STOP_GRADIENT, WATCH
 from .node import Node
 from .rewriting import Rewriter, is_number, same_shape
 
@@ -64,16 +64,20 @@ def log_of_logistic(node: Node) -> Node | None:
     return None
 
 
+def _below_peak(z: Node, axes: arrange.Axes) -> Node:
+    if z.value is not None:
+        z = WATCH(z)  # Folded now, a softmax could underflow before its logarithm is seen.
+    return z - STOP_GRADIENT(arrange.reduce(arrange.MAX, z, axes, keepdims=True))
+
+
 def softmax(z: Node, axes: arrange.Axes = -1) -> Node:
-    peak = STOP_GRADIENT(arrange.reduce(arrange.MAX, z, axes, keepdims=True))
-    powers = each.EXP(z - peak)
+    powers = each.EXP(_below_peak(z, axes))
     return powers * (1 / arrange.reduce(arrange.SUM, powers, axes, keepdims=True))
 
 
 def log_softmax(z: Node, axes: arrange.Axes = -1) -> Node:
-    result = log_of_softmax(each.LOG(softmax(z, axes)))
-    assert result is not None
-    return result
+    shifted = _below_peak(z, axes)
+    return shifted - each.LOG(arrange.reduce(arrange.SUM, each.EXP(shifted), axes, keepdims=True))
 
 
 def shifted_softmax(node: Node) -> Node | None:

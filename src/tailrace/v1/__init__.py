@@ -20,6 +20,8 @@ from .framework.graph import Graph as Graph
 from .framework.graph import GraphKeys as GraphKeys
 from .framework.graph import get_default_graph as get_default_graph
 from .framework.graph import reset_default_graph as reset_default_graph
+from .framework.indexed_slices import IndexedSlices as IndexedSlices
+from .framework.indexed_slices import IndexedSlicesValue as IndexedSlicesValue
 from .framework.locations import TailraceWarning as TailraceWarning
 from .framework.operation import Operation as Operation
 from .framework.operation import Tensor as Tensor
@@ -29,6 +31,7 @@ from .framework.shapes import TensorShape as TensorShape
 from .ops.assertions import *
 from .ops.assignment import *
 from .ops.casting import *
+from .ops.clipping import *
 from .ops.control import *
 from .ops.creation import *
 from .ops.differentiation import *
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
     from . import contrib as contrib
     from . import examples as examples
     from . import initializers as initializers
+    from . import layers as layers
     from . import losses as losses
 
 __version__ = VERSION = "1.15.5"

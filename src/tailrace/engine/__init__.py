@@ -43,6 +43,9 @@ from .arrangement import (
     to_vector,
     transpose,
 )
+from .bodies import UNWRITTEN, Outcome, Routine, blank, certain_lengths, fitted, widest
+from .branches import COND, cond
+from .bundles import BUNDLE, PART, is_compound, parts
 from .control import CHECK, EXPECT_SHAPE, HOST, STOP_GRADIENT, WATCH, check, expect_shape, host
 from .differentiation import gradients
 from .elementwise import (
@@ -87,13 +90,16 @@ from .indexing import (
     CUMULATIVE_SUM,
     GATHER,
     NONZERO,
+    SCATTER,
     SCATTER_ADD,
     arg_extremum,
     flip,
     gather,
+    last_occurrences,
     scatter_add,
     within,
 )
+from .loops import LOOP, scan, while_loop
 from .matrices import MATMUL
 from .node import (
     CONSTANT,

@@ -343,6 +343,17 @@ def spread(x: Node, axis: int, start: Length, size: Length, step: int = 1) -> No
     return SPREAD(x, as_node(start), as_node(size), axis=positive_axis(axis, x.rank), step=step)
 
 
+def static_window(node: Node) -> range | None:
+    """The run of positions that a SLICE reads or a SPREAD fills, if all of them are numbers."""
+    part, whole = (node, node.inputs[0]) if node.primitive is SLICE else (node.inputs[0], node)
+    if part.type.shape is None or whole.type.shape is None or node.attrs["step"] != 1:
+        return None
+    match dim_of(node.inputs[1]), part.shape[node.attrs["axis"]], whole.shape[node.attrs["axis"]]:
+        case int(start), int(size), int():
+            return range(start, start + size)
+    return None
+
+
 def _joined(*parts: Node, axis: int) -> Shape:
     rank = _common_rank(parts)
     shape: Shape | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from .bundles import seal
 from .node import PARAMETER, Node, topological_order
 from .simplification import simplifier
 from .types import is_determined
@@ -53,9 +54,10 @@ class Program:
         updates: Mapping[Node, Node] | None = None,
         effects: Sequence[Node] = (),
     ) -> Program:
-        simplify, updates = simplifier(), updates or {}
-        new_state = dict(zip(updates, simplify(updates.values()), strict=True))
-        return cls(feeds, state, simplify(results), new_state, simplify(effects))
+        updates = updates or {}
+        roots = iter(simplifier()(seal([*updates.values(), *results, *effects])))
+        new_state = {old: next(roots) for old in updates}
+        return cls(feeds, state, [next(roots) for _ in results], new_state, list(roots))
 
     @cached_property
     def is_determined(self) -> bool:

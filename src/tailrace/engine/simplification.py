@@ -16,6 +16,7 @@ def simplifier() -> Rewriter:
         drop_markers,
         name_sizes,
         merge_views,
+        slice_through,
         broadcast_last,
         drop_identities,
         move_signs,
@@ -53,6 +54,31 @@ def merge_views(node: Node) -> Node | None:
     return None
 
 
+def slice_through(node: Node) -> Node | None:
+    """A slice that lies within one piece of what was put together needs only that piece."""
+    if node.primitive is not arrange.SLICE or not is_determined(node.type.shape):
+        return None
+    whole, axis, window = node.inputs[0], node.attrs["axis"], arrange.static_window(node)
+    if not window or whole.attrs.get("axis") != axis or not is_determined(whole.type.shape):
+        return None
+    if whole.primitive is arrange.SPREAD and (filled := arrange.static_window(whole)):
+        if window.stop <= filled.start or filled.stop <= window.start:
+            return arrange.full_like(node, 0)
+        pieces, start = whole.inputs[:1], filled.start
+    elif whole.primitive is arrange.CONCAT:
+        pieces, start = whole.inputs, 0
+    else:
+        return None
+    for piece in pieces:
+        size = piece.type.shape and piece.shape[axis]
+        if not isinstance(size, int) or window.start < start:
+            break
+        if window.stop <= start + size:
+            return arrange.take(piece, axis, window.start - start, len(window))
+        start += size
+    return None
+
+
 def broadcast_last(node: Node) -> Node | None:
     """Compute on the operands as they were before being repeated."""
     if not node.primitive.elementwise or not is_determined(node.type.shape):
@@ -72,6 +98,10 @@ def drop_identities(node: Node) -> Node | None:
             return x if one.type.shape == () or same_shape(x, node) else None
         case Node(each.MULTIPLY, [one, x]) if is_number(one, 1):
             return x if one.type.shape == () or same_shape(x, node) else None
+        case Node(each.ADD, [x, zero]) if is_number(zero, 0):
+            return x if zero.type.shape == () or same_shape(x, node) else None
+        case Node(each.ADD, [zero, x]) if is_number(zero, 0):
+            return x if zero.type.shape == () or same_shape(x, node) else None
     return None
 
 

@@ -11,10 +11,12 @@ import numpy as np
 from tailrace.engine import (
     EXTENT,
     HOST,
+    UNKNOWN,
     Array,
     EvaluationError,
     Node,
     Program,
+    concrete,
     resolve,
     show,
 )
@@ -27,7 +29,8 @@ class Interpreter:
 
     def __init__(self, program: Program, cells: Sequence[Cell]) -> None:
         outputs = [*program.results, *program.updates.values()]
-        self._evaluate = Evaluator([*program.feeds, *program.state], program.nodes, outputs)
+        inputs, learns = [*program.feeds, *program.state], bool(program.updates)
+        self._evaluate = Evaluator(inputs, program.nodes, outputs, _EvenNumPy() if learns else np)
         self._state = [cell.array for cell in cells]
         self._updated = [cells[program.state.index(old)] for old in program.updates]
         self._result_count = len(program.results)
@@ -46,25 +49,30 @@ class Evaluator:
     """Computes `outputs` from `inputs` through `nodes`, which are in topological order."""
 
     def __init__(
-        self, inputs: Sequence[Node], nodes: Sequence[Node], outputs: Sequence[Node]
+        self, inputs: Sequence[Node], nodes: Sequence[Node], outputs: Sequence[Node], xp: Any = np
     ) -> None:
         slots = {node: slot for slot, node in enumerate(dict.fromkeys([*inputs, *nodes]))}
         self._constants: list[Any] = [node.value for node in slots][len(inputs) :]
         self._extents = [(slots[x], x.attrs["size"]) for x in nodes if x.primitive is EXTENT]
         self._outputs = [slots[node] for node in outputs]
         self._steps = []
+        self.sizes: Sequence[int] = ()  # Those of the call under way.
         used_later = set(self._outputs)
         for node in reversed(nodes):
             if node.primitive.evaluate is not None:
                 operands = [slots[x] for x in node.inputs]
                 finished = set(operands) - used_later
                 used_later |= finished
-                evaluate = functools.partial(node.primitive.evaluate, np, **node.attrs)
+                attrs = {
+                    key: _Subprogram(value, self, xp) if isinstance(value, Program) else value
+                    for key, value in node.attrs.items()
+                }
+                evaluate = functools.partial(node.primitive.evaluate, xp, **attrs)
                 self._steps.append((node, evaluate, operands, slots[node], tuple(finished)))
         self._steps.reverse()
 
     def __call__(self, sizes: Sequence[int], inputs: Sequence[Array]) -> list[Any]:
-        values = [*inputs, *self._constants]
+        values, self.sizes = [*inputs, *self._constants], sizes
         for slot, size in self._extents:
             values[slot] = np.int64(resolve(size, sizes))
         with np.errstate(all="ignore"):
@@ -79,6 +87,43 @@ class Evaluator:
                 for operand in finished:
                     values[operand] = None
         return [_as_array(values[slot]) for slot in self._outputs]
+
+
+class _Subprogram:
+    """The body of a loop or a branch, which runs at the sizes of the call that it is part of."""
+
+    def __init__(self, program: Program, caller: Evaluator, xp: Any) -> None:
+        self._evaluate = Evaluator(program.feeds, program.nodes, program.results, xp)
+        self._results, self._caller = program.results, caller
+
+    def __call__(self, feeds: Sequence[Any]) -> list[Array]:
+        return self._evaluate(self._caller.sizes, feeds)
+
+    def empty_stacks(self) -> list[Array]:
+        shapes = (
+            tuple(0 if n == UNKNOWN else n for n in x.type.shape or ()) for x in self._results
+        )
+        return [
+            np.zeros((0, *concrete(shape, self._caller.sizes)), x.dtype)
+            for x, shape in zip(self._results, shapes, strict=True)
+        ]
+
+
+class _EvenNumPy:
+    """NumPy, but with float32 products worked out in float64.
+
+    BLAS rounds equal columns differently, and training would grow that into a real difference:
+    units that start out the same must stay the same.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, value := getattr(np, name))
+        return value
+
+    @staticmethod
+    def matmul(a: Array, b: Array) -> Array:
+        wide = np.float64 if a.dtype == np.float32 else a.dtype
+        return np.asarray(a.astype(wide, copy=False) @ b.astype(wide, copy=False), a.dtype)
 
 
 def _as_array(value: Any) -> Array:

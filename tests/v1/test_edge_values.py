@@ -60,6 +60,12 @@ def test_axis_first_spellings_of_concat_and_split(session):
     assert session.run(tf.split(1, 2, x)) == [[[1]], [[2]]]
 
 
+def test_names_from_before_version_one(session):
+    a, b = tf.unpack(tf.pack([5, 3]))
+    results = [tf.mul(a, b), tf.sub(a, b), tf.neg(a), tf.select(a < b, a, b)]
+    assert session.run(results) == [15, 2, -5, 3]
+
+
 def test_einsum_with_an_ellipsis(session):
     a, b = np.arange(12.0).reshape(2, 2, 3), np.arange(6.0).reshape(2, 3)
     equation = "...ij,...j->...i"

@@ -157,6 +157,13 @@ def test_names_and_tuples_serve_as_keys(session):
         session.run(difference, {(x, y): (1,)})
 
 
+def test_feeds_must_be_a_dict(session):
+    x = tf.placeholder(tf.int32)
+    for feeds in ({x, 1}, [(x, 1)]):
+        with pytest.raises(TypeError, match="must be a dict"):
+            session.run(x, feeds)
+
+
 def test_order_of_the_feeds_does_not_matter(session):
     x, y = tf.placeholder(tf.int32), tf.placeholder(tf.int32)
     difference = x - y

@@ -159,6 +159,23 @@ def test_collections_of_variables():
     assert tf.local_variables() == [local]
 
 
+def test_switches_and_namespaces_of_later_releases():
+    tf.disable_v2_behavior()
+    tf.disable_eager_execution()
+    assert not tf.executing_eagerly()
+    assert tf.dtypes.float32 is tf.float32
+    assert tf.debugging.assert_less is tf.assert_less
+
+
+def test_registered_type_converts_to_a_tensor(session):
+    class Half:
+        pass
+
+    tf.register_tensor_conversion_function(Half, lambda value, **_: tf.constant(0.5))
+    assert tf.multiply(4.0, Half()).eval() == 2
+    assert [tf.is_tensor(Half()), tf.is_tensor(tf.Variable(1))] == [False, True]
+
+
 def test_static_value_is_known_only_without_feeds_or_state():
     assert tf.get_static_value(tf.shape(tf.placeholder(tf.float32, [None, 3]))[1] * 2) == 6
     assert tf.get_static_value(tf.Variable(1) + 1) is None

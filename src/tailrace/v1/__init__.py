@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 from . import errors as errors
 from . import nn as nn
 from . import train as train
+from .errors import OpError as OpError
 from .framework import refuse_missing_names
-from .framework.building import constant_value
 from .framework.building import convert_to_tensor as convert_to_tensor
+from .framework.building import get_static_value as get_static_value
+from .framework.building import is_tensor as is_tensor
 from .framework.building import (
     register_tensor_conversion_function as register_tensor_conversion_function,
 )
@@ -39,9 +41,11 @@ from .ops.elementwise import *
 from .ops.indexing import *
 from .ops.initialization import *
 from .ops.joining import *
+from .ops.modes import *
 from .ops.products import *
 from .ops.random import *
 from .ops.reductions import *
+from .ops.renamed import *
 from .ops.shaping import *
 from .ops.sharing import *
 from .ops.slicing import *
@@ -53,16 +57,20 @@ from .runtime.session import InteractiveSession as InteractiveSession
 from .runtime.session import Session as Session
 
 if TYPE_CHECKING:
+    from . import compat as compat
     from . import contrib as contrib
+    from . import debugging as debugging
+    from . import dtypes as dtypes
     from . import examples as examples
     from . import initializers as initializers
     from . import layers as layers
     from . import losses as losses
+    from . import math as math
+    from . import random as random
 
 __version__ = VERSION = "1.15.5"
 """The release whose API this is, since programs compare it. tailrace's own is in `tailrace`."""
 
 newaxis = None
-get_static_value = constant_value
 
 refuse_missing_names(__name__)

@@ -17,6 +17,7 @@ from .locations import user_location
 from .op_types import OP_TYPES, define
 from .operation import Operation, Tensor
 from .operators import Symbolic
+from .refusals import refuse_arguments
 from .scopes import name_scope
 
 _CONVERTERS: dict[type | tuple[type, ...], Callable[..., Any]] = {}
@@ -157,8 +158,12 @@ def convert_to_tensor(
 
 
 def register_tensor_conversion_function(
-    base_type: type | tuple[type, ...], conversion_func: Callable[..., Any]
+    base_type: type | tuple[type, ...], conversion_func: Callable[..., Any], priority: int = 100
 ) -> None:
+    """Teach every operation to take a type of the caller's own. The first one that fits is used."""
+    refuse_arguments(
+        "tf.register_tensor_conversion_function", priority=None if priority == 100 else priority
+    )
     _CONVERTERS[base_type] = conversion_func
 
 
@@ -168,3 +173,12 @@ def constant_value(tensor: Any) -> Any:
         return tensor
     value = tensor.as_tensor().node.value
     return None if value is None else value.copy()[()]
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    refuse_arguments("tf.get_static_value", partial=partial)
+    return constant_value(tensor)
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Symbolic)

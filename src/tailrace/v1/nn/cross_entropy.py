@@ -59,8 +59,9 @@ def _softmax_cross_entropy(logits: Node, labels: Node, *, axis: int = -1) -> Nod
         labels = engine.expand_dims(labels, range(logits.rank - labels.rank))
         fix = "for class numbers, use tf.one_hot or sparse_softmax_cross_entropy_with_logits"
         logits = matching(labels, logits, fix)
-    products = matching(logits, labels * engine.log_softmax(logits, axis))
-    return -engine.reduce(SUM, products, axis)
+    # With the sign here, and not on the sum, the signs in the gradient cancel.
+    products = matching(logits, labels * -engine.log_softmax(logits, axis))
+    return engine.reduce(SUM, products, axis)
 
 
 def softmax_cross_entropy_with_logits_v2(
@@ -104,11 +105,10 @@ def _sparse_softmax_cross_entropy(logits: Node, labels: Node) -> Node:
             f"needs one class number for each row of logits {show(logits.shape)}, but the labels "
             f"are {show(labels.shape)}: use tf.squeeze, or tf.argmax if they are one-hot"
         ) from None
-    log_chances = engine.log_softmax(logits)
     classes = engine.positions(logits, -1)
     labels = engine.cast(engine.within(labels, engine.length(logits, -1), "label"), classes.dtype)
     is_label = engine.EQUAL(classes, engine.expand_dims(labels, -1))
-    return -engine.reduce(SUM, SELECT(is_label, log_chances, 0), -1)
+    return engine.reduce(SUM, SELECT(is_label, -engine.log_softmax(logits), 0), -1)
 
 
 def sparse_softmax_cross_entropy_with_logits(

@@ -132,10 +132,9 @@ def split(
             raise ValueError(f"cannot split into {count} pieces")
         return list(record("Split", name or "split", axis, value, num_split=count).outputs)
     sizes = convert_to_tensor(num_or_size_splits)
-    count = sizes.shape.with_rank(1)[0].value if num is None else num
-    if count is None:
+    if num is None and (num := sizes.shape.with_rank(1)[0].value) is None:
         raise ValueError(f"cannot tell how many sizes {sizes} holds: pass num=")
-    return list(record("SplitV", name or "split", value, sizes, axis, num_split=count).outputs)
+    return list(record("SplitV", name or "split", value, sizes, axis, num_split=num).outputs)
 
 
 @define("Tile", "input multiples:index")
@@ -155,7 +154,7 @@ def _margins(x: Node, paddings: Node) -> tuple[Node, list[tuple[int, Length, Len
     """The tensor with its rank known, and (axis, before, after) for each axis that is padded."""
     paddings = engine.expect_shape(paddings, (engine.UNKNOWN, 2))
     sizes = lengths_in(engine.reshape(paddings, [-1]))
-    engine.shape_from(sizes)
+    engine.shape_from(sizes)  # Refuses a negative margin.
     margins = [
         (axis, before, after)
         for axis, (before, after) in enumerate(zip(sizes[::2], sizes[1::2], strict=True))

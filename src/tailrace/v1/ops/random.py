@@ -123,7 +123,7 @@ def _define_distribution(op_type: str, draw: Callable[[Node, Length, engine.DTyp
     @define(op_type, "shape:index", types=types, random=True)
     def compose(stream: Node, shape: Node, *, dtype: DType, **_: int) -> Node:
         dims = lengths_in(shape)
-        engine.shape_from(dims)
+        engine.shape_from(dims)  # Refuses a negative length.
         # Half precision is too coarse to compute normals in.
         drawn = dtypes.float32 if dtype.base_dtype is dtypes.half and draw is not uniform else dtype
         values = draw(stream, engine.as_length(engine.total(dims)), drawn.numpy)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Plan:
         self,
         state: State,
         fetches: Sequence[Tensor | Operation],
-        container: Callable[[list[Any]], Any] | None,
+        container: type | None,
         fed: Sequence[Tensor],
     ) -> None:
         self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
@@ -38,7 +38,9 @@ class Plan:
         self.gives_nothing = container is None and isinstance(fetches[0], Operation)
         # A fed tensor that is fetched comes straight back; the Program gives the other tensors.
         self._echoes = [(i, fed.index(x)) for i, x in enumerate(fetches) if x in fed]
-        self._places = [i for i, x in enumerate(fetches) if isinstance(x, Tensor) and x not in fed]
+        places = [i for i, x in enumerate(fetches) if isinstance(x, Tensor) and x not in fed]
+        self._places = list(enumerate(places))
+        self._blanks: list[Any] = [None] * len(fetches)
         self._is_one_result = container is None and bool(self._places)
 
     def _trace(self, types: Sequence[Type]) -> Traced:
@@ -66,13 +68,15 @@ class Plan:
         """The results as the caller expects them: scalars bare, and None for an operation."""
         if self._is_one_result:
             return results[0] if results[0].ndim else results[0][()]
-        values: list[Any] = [None] * len(self._fetches)
-        for position, place in enumerate(self._places):
+        values = self._blanks.copy()
+        for position, place in self._places:
             result = results[position]
             values[place] = result if result.ndim else result[()]
         for place, position in self._echoes:
             values[place] = np.asarray(feeds[position], self._fed[position].dtype.numpy)
-        return self._container(values) if self._container else values[0]
+        if self._container is list:
+            return values
+        return tuple(values) if self._container else values[0]
 
 
 def _title(fetches: Sequence[Tensor | Operation]) -> str:

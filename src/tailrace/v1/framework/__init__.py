@@ -12,6 +12,7 @@ from .building import (
 )
 from .dtypes import DType, as_dtype
 from .graph import Graph, GraphKeys, get_default_graph, graph_of
+from .indexed_slices import IndexedSlices
 from .locations import TailraceWarning, user_location
 from .op_types import OP_TYPES, OpType, define, define_special, integer, integers, unshaped
 from .operation import Operation, Tensor
@@ -26,6 +27,7 @@ __all__ = [
     "Dimension",
     "Graph",
     "GraphKeys",
+    "IndexedSlices",
     "OpType",
     "Operation",
     "Symbolic",

@@ -58,7 +58,7 @@ def assign_sub(
 
 @define("ScatterAdd", "ref indices:index updates", writes=1)
 def _scatter_add(ref: Node, indices: Node, updates: Node) -> Node:
-    return engine.scatter_add(ref, indices, _rows(ref, indices, updates))
+    return engine.scatter_add(ref, indices, rows_for(ref, indices, updates))
 
 
 @define("ScatterSub", "ref indices:index updates", writes=1)
@@ -69,20 +69,11 @@ def _scatter_sub(ref: Node, indices: Node, updates: Node) -> Node:
 @define("ScatterUpdate", "ref indices:index updates", writes=1)
 def _scatter_update(ref: Node, indices: Node, updates: Node) -> Node:
     """Of several updates to one row, the last is kept."""
-    count = engine.element_count(indices)
-    rows = engine.reshape(_rows(ref, indices, updates), [count, *engine.lengths(ref)[1:]])
-    flat = engine.within(engine.reshape(indices, [count]), engine.length(ref, 0))
-    order = engine.iota(count)
-    same = engine.EQUAL(engine.expand_dims(flat, 1), flat)
-    is_last = engine.EQUAL(engine.reduce(engine.MAX, engine.SELECT(same, order, -1), 1), order)
-    # For each row of the variable, one more than the position of its update, or 0.
-    nothing = engine.full([engine.length(ref, 0)], 0, order.dtype)
-    source = engine.SCATTER_ADD(nothing, flat, engine.SELECT(is_last, order + 1, 0))
-    new = engine.GATHER(engine.spread(rows, 0, 1, count + 1), source)
-    return engine.SELECT(engine.expand_dims(source > 0, range(1, ref.rank)), new, ref)
+    rows = rows_for(ref, indices, updates)
+    return engine.SCATTER(ref, engine.within(indices, engine.length(ref, 0)), rows)
 
 
-def _rows(ref: Node, indices: Node, updates: Node) -> Node:
+def rows_for(ref: Node, indices: Node, updates: Node) -> Node:
     """The updates as one row for each index. A scalar serves for them all."""
     dims = [*engine.lengths(indices), *engine.lengths(ref)[1:]]
     if not updates.rank:

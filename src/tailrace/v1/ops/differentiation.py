@@ -7,23 +7,29 @@ the graph, and formulas that overflow have been rewritten.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tailrace import engine
 from tailrace.engine import Node, Type
 
 from ..framework import (
+    IndexedSlices,
     Operation,
     Symbolic,
     Tensor,
+    constant_value,
     convert_to_tensor,
     define_special,
     name_scope,
     record,
 )
 from ..runtime.schedule import in_order
+from .casting import cast
 from .creation import ones_like, zeros_like
+from .joining import concat
+from .shaping import reshape
 
 if TYPE_CHECKING:
     from ..runtime.lowering import Lowering
@@ -71,8 +77,10 @@ def gradients(
         ys, xs = [convert_to_tensor(y) for y in ys], list(map(_source, xs))
         stops = [] if stop_gradients is None else list(map(_source, _listed(stop_gradients)))
         path = _path(ys, xs, stops)
-        sources = [x for x in dict.fromkeys(xs) if x in path]
-        found: dict[Tensor, Tensor] = {}
+        lookups = _lookups(ys, xs, path, stops)
+        wanted = (part for x in xs if x in path for part in lookups.get(x, [x]))
+        sources = list(dict.fromkeys(wanted))
+        found: dict[Tensor, Any] = {}
         if sources:
             seeds = [
                 ones_like(y) if seed is None else convert_to_tensor(seed, y.dtype)
@@ -81,9 +89,15 @@ def gradients(
             attrs = {"sources": sources, "stops": stops, "watched": sources + stops, "path": path}
             outputs = record("Gradient", None, ys, seeds, **attrs).outputs
             found = dict(zip(sources, outputs, strict=True))
+            found |= {x: _sparse_gradient(x, rows, found) for x, rows in lookups.items()}
         if unconnected_gradients == UnconnectedGradients.ZERO:
             return [found[x] if x in found else zeros_like(x) for x in xs]
         return [found.get(x) for x in xs]
+
+
+def has_gradient(y: Symbolic, xs: Sequence[Symbolic]) -> bool:
+    """Whether a gradient would reach any of `xs`. Nothing is added to the graph."""
+    return bool(_path([y.as_tensor()], list(map(_source, xs)), ()))
 
 
 def _listed(value: Any) -> list[Any]:
@@ -113,6 +127,34 @@ def _path(ys: Sequence[Tensor], xs: Sequence[Tensor], stops: Collection[Tensor])
         if passes_on(tensor) and not path.isdisjoint(tensor.op.inputs):
             path.add(tensor)
     return path
+
+
+def _lookups(
+    ys: Sequence[Tensor], xs: Sequence[Tensor], path: set[Tensor], stops: Collection[Tensor]
+) -> dict[Tensor, list[Tensor]]:
+    """The variables that reach `ys` only as gathered rows, each with those rows."""
+    users: dict[Tensor | None, list[Tensor]] = defaultdict(list)
+    for tensor in sorted(path, key=lambda tensor: tensor.op.index):
+        if tensor.variable is None and tensor not in stops:
+            for x in tensor.op.inputs:
+                users[x.variable].append(tensor)
+
+    def is_rows(tensor: Tensor) -> bool:
+        return tensor.op.type == "GatherV2" and constant_value(tensor.op.inputs[2]) == 0
+
+    direct = {y.variable for y in ys}
+    return {x: users[x] for x in xs if x not in direct and users[x] and all(map(is_rows, users[x]))}
+
+
+def _sparse_gradient(
+    variable: Tensor, lookups: Sequence[Tensor], found: Mapping[Tensor, Tensor]
+) -> IndexedSlices:
+    dims = variable.shape.as_list()
+    values = [reshape(found[rows], [-1, *dims[1:]]) for rows in lookups]
+    indices = [reshape(rows.op.inputs[1], [-1]) for rows in lookups]
+    if len({x.dtype for x in indices}) > 1:
+        indices = [cast(x, "int64") for x in indices]
+    return IndexedSlices(concat(values, 0), concat(indices, 0), dims)
 
 
 def _types(*_: Node, sources: Sequence[Tensor], **__: Any) -> list[Type]:

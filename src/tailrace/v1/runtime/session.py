@@ -7,19 +7,23 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Self
 
 from numpy import ndarray
 
-from tailrace.engine import EvaluationError
+from tailrace.engine import Array, EvaluationError
 
 from .. import errors
 from ..framework import Graph, Operation, Tensor, get_default_graph, nest, refuse_arguments
 from ..framework.defaults import Pushed, defaults
+from ..framework.indexed_slices import IndexedSlices, IndexedSlicesValue
 from ..framework.locations import Location
+from .afterwards import postpone_encodings
 from .config import ConfigProto
 from .feeds import NUMERIC, fed_tensor, flat_feeds
 from .plan import Plan
+from .probing import RanksNeeded
 from .state import State
 
 _NO_FEEDS: Mapping[Any, Any] = {}
@@ -55,7 +59,9 @@ class Session:
     ) -> Any:
         """The values of the fetches, in the same structure; None for each operation."""
         if options is not None or run_metadata is not None:
-            refuse_arguments("Session.run", options=options, run_metadata=run_metadata)
+            from .tracing import traced
+
+            return traced(partial(Session.run, self, fetches, feed_dict), options, run_metadata)
         if feed_dict is None:
             feed_dict = _NO_FEEDS
         kind = fetches.__class__
@@ -65,6 +71,8 @@ class Session:
         except TypeError:
             plan = None
         if plan is None:
+            if not isinstance(feed_dict, Mapping):
+                raise TypeError(f"feed_dict must be a dict, not a {type(feed_dict).__name__}")
             if _is_nested(fetches, feed_dict):
                 return self._run_nested(fetches, feed_dict)
             plan = self._plans[key] = self._plan(fetches, feed_dict)
@@ -76,7 +84,10 @@ class Session:
                 break
         try:
             with self._lock:
-                results = plan.function(feeds)
+                try:
+                    results = plan.function(feeds)
+                except RanksNeeded as need:
+                    results = self.state.prober.run(need, plan.function, feeds)
         except EvaluationError as error:
             raise _invalid_argument(error) from None
         if plan.initializes:
@@ -86,19 +97,24 @@ class Session:
 
     def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         feeds = dict(pair for item in feed_dict.items() for pair in flat_feeds(*item))
-        return nest.pack_sequence_as(fetches, Session.run(self, nest.flatten(fetches), feeds))
+        leaves = nest.flatten(fetches)
+        parts = [x.parts() if isinstance(x, IndexedSlices) else x for x in leaves]
+        found = nest.pack_sequence_as(parts, Session.run(self, nest.flatten(parts), feeds))
+        values = [
+            IndexedSlicesValue(*value) if isinstance(x, IndexedSlices) else value
+            for x, value in zip(leaves, found, strict=True)
+        ]
+        return nest.pack_sequence_as(fetches, values)
 
     def _plan(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Plan:
-        if self._closed:
-            raise RuntimeError("this session is closed")
+        self._check_open()
         if not self.graph.version:
             raise RuntimeError("the session's graph is empty: build operations before running")
-        if not isinstance(feed_dict, Mapping):
-            raise TypeError(f"feed_dict must be a dict, not a {type(feed_dict).__name__}")
         container = type(fetches) if nest.is_sequence(fetches) else None
         elements = [self._element(fetch) for fetch in nest.flatten(fetches)]
         self._watch_growth(elements)
-        return Plan(self.state, elements, container, [fed_tensor(self.graph, x) for x in feed_dict])
+        fed = [fed_tensor(self.graph, x) for x in feed_dict]
+        return Plan(self.state, *postpone_encodings(elements, container, fed), fed)
 
     def _element(self, fetch: Any) -> Tensor | Operation:
         try:
@@ -122,6 +138,24 @@ class Session:
                     "this line adds to the graph each time round a loop, so every run is prepared "
                     "afresh. Build the operation once, before the loop, and feed what changes.",
                 )
+
+    def set_variables(self, values: Mapping[Tensor, Array]) -> None:
+        """Give variables values of their own dtypes and shapes, in one step between runs."""
+        self._check_open()
+        if foreign := [x.name for x in values if x.graph is not self.graph]:
+            raise ValueError(f"{foreign[0]} belongs to another graph than the session's")
+        with self._lock:
+            for variable, value in values.items():
+                self.state.cell(variable.op).array[...] = value
+                self.state.initialized.add(variable.op)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise RuntimeError("this session is closed")
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
 
     def as_default(self) -> Pushed[Session]:
         return Pushed(defaults.sessions, self)
@@ -158,7 +192,9 @@ class InteractiveSession(Session):
 def _is_nested(fetches: Any, feed_dict: Mapping[Any, Any]) -> bool:
     """A plan serves one fetch, or a plain list or tuple of them, with a tensor for each key."""
     parts = fetches if type(fetches) in (list, tuple) else [fetches]
-    return any(map(nest.is_sequence, [*parts, *feed_dict]))
+    return any(nest.is_sequence(x) or isinstance(x, IndexedSlices) for x in parts) or any(
+        map(nest.is_sequence, feed_dict)
+    )
 
 
 def _invalid_argument(error: EvaluationError) -> errors.OpError:

@@ -8,23 +8,29 @@ from typing import Any
 from tailrace.engine import Node
 
 from ..framework import (
+    Graph,
     GraphKeys,
+    IndexedSlices,
     Operation,
     Tensor,
     control_dependencies,
     convert_to_tensor,
     define,
+    get_default_graph,
     init_scope,
     name_scope,
     nest,
     user_location,
 )
-from ..ops.assignment import assign, assign_add, shaped_like, write
+from ..ops.assignment import assign, assign_add, scatter_sub, shaped_like, write
 from ..ops.casting import cast
 from ..ops.control import group
 from ..ops.differentiation import gradients
-from ..ops.shaping import with_rank
+from ..ops.indexing import unsorted_segment_sum
+from ..ops.shaping import size, with_rank
+from ..ops.sorting import unique
 from ..ops.variables import Variable
+from .slots import create_slot, filled_like
 
 __all__ = ["GradientDescentOptimizer", "Optimizer"]
 
@@ -42,9 +48,25 @@ class Optimizer:
         if not name:
             raise ValueError("an optimizer needs a name")
         self._use_locking, self._name = use_locking, name
+        self._slots: dict[str, dict[Variable, Variable]] = {}
+        self._non_slot_dict: dict[tuple[str, Graph], Variable] = {}
 
     def get_name(self) -> str:
         return self._name
+
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
+        return self._slots.get(name, {}).get(var)
+
+    def get_slot_names(self) -> list[str]:
+        return sorted(self._slots)
+
+    def variables(self) -> list[Variable]:
+        """Those that the optimiser keeps for itself in the default graph."""
+        own = [
+            *self._non_slot_dict.values(),
+            *(x for kind in self._slots.values() for x in kind.values()),
+        ]
+        return sorted((x for x in own if x.graph is get_default_graph()), key=lambda x: x.name)
 
     def minimize(
         self,
@@ -115,7 +137,10 @@ class Optimizer:
 
     def _update(self, gradient: Any, variable: Variable) -> Any:
         with name_scope(f"update_{variable.op.name}"):
-            update = self._apply_dense(convert_to_tensor(gradient), variable)
+            if isinstance(gradient, IndexedSlices):
+                update = self._apply_sparse_duplicate_indices(gradient, variable)
+            else:
+                update = self._apply_dense(convert_to_tensor(gradient), variable)
             if variable.constraint is None:
                 return update
             with control_dependencies([update]):
@@ -131,9 +156,45 @@ class Optimizer:
         """Build the update of one variable."""
         raise NotImplementedError(f"{type(self).__name__} must define _apply_dense")
 
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
+        indices, places = unique(grad.indices)
+        sums = unsorted_segment_sum(grad.values, places, size(indices))
+        return self._apply_sparse(IndexedSlices(sums, indices, grad.dense_shape), var)
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        """Build the update from a gradient that has only some rows, each of them once."""
+        whole = IndexedSlices(grad.values, grad.indices, var.shape.as_list())
+        return self._apply_dense(convert_to_tensor(whole), var)
+
     def _finish(self, update_ops: Sequence[Any], name_scope: str) -> Operation:
         """Build the operation that stands for the whole step."""
         return group(update_ops, name=name_scope)
+
+    def _get_or_make_slot(self, var: Variable, val: Any, slot_name: str, op_name: str) -> Variable:
+        slots = self._slots.setdefault(slot_name, {})
+        if var not in slots:
+            slots[var] = create_slot(var, val, op_name)
+        return slots[var]
+
+    def _filled_slot(self, var: Variable, value: float, slot_name: str, op_name: str) -> Variable:
+        return self._get_or_make_slot(var, filled_like(var, value), slot_name, op_name)
+
+    def _zeros_slot(self, var: Variable, slot_name: str, op_name: str) -> Variable:
+        return self._filled_slot(var, 0, slot_name, op_name)
+
+    def _create_non_slot_variable(
+        self, initial_value: Any, name: str, colocate_with: Variable
+    ) -> Variable:
+        key = name, colocate_with.graph
+        if key not in self._non_slot_dict:
+            self._non_slot_dict[key] = Variable(initial_value, trainable=False, name=name)
+        return self._non_slot_dict[key]
+
+    def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Variable | None:
+        return self._non_slot_dict.get((name, graph or get_default_graph()))
+
+    def _call_if_callable(self, param: Any) -> Any:
+        return param() if callable(param) else param
 
 
 def _mistake(message: str) -> ValueError:
@@ -153,9 +214,13 @@ class GradientDescentOptimizer(Optimizer):
         self._learning_rate = learning_rate
 
     def _prepare(self) -> None:
-        rate = self._learning_rate() if callable(self._learning_rate) else self._learning_rate
+        rate = self._call_if_callable(self._learning_rate)
         self._learning_rate_tensor = convert_to_tensor(rate, name="learning_rate")
 
     def _apply_dense(self, grad: Tensor, var: Variable) -> Operation:
         rate = cast(self._learning_rate_tensor, var.dtype)
         return write("ApplyGradientDescent", None, var, rate, grad).op
+
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Operation:
+        rate = cast(self._learning_rate_tensor, var.dtype)
+        return scatter_sub(var, grad.indices, grad.values * rate).op

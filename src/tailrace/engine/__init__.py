@@ -92,6 +92,7 @@ from .indexing import (
     NONZERO,
     SCATTER,
     SCATTER_ADD,
+    add_rows,
     arg_extremum,
     flip,
     gather,
@@ -99,7 +100,7 @@ from .indexing import (
     scatter_add,
     within,
 )
-from .loops import LOOP, scan, while_loop
+from .loops import LOOP, MOST_UNROLLED_NODES, scan, while_loop
 from .matrices import MATMUL
 from .node import (
     CONSTANT,
@@ -117,6 +118,7 @@ from .node import (
 )
 from .program import Program, UnboundParameter
 from .random import RANDOM_WORDS, STREAM, random_words
+from .rewriting import Rewriter
 from .sizes import (
     INDEX,
     LENGTH,

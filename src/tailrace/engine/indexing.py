@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from .arrangement import MAX, MIN, full_like, positions, positive_axis, reduce, take
+from .arrangement import MAX, MIN, full, full_like, positions, positive_axis, reduce, take
 from .control import check
 from .elementwise import EQUAL, NUMBERS, SELECT, cast, common_dtype
 from .node import Node, Primitive
 from .sizes import INDEX, Length, as_node, length
-from .types import UNKNOWN, Shape, unify_shapes
+from .types import UNKNOWN, Array, Shape, unify_shapes
+
+_FEW_ELEMENTS = 2000
 
 
 def _gather(xp: Any, x: Any, indices: Any) -> Any:
-    return xp.take(x, xp.asarray(indices, INDEX), axis=0)
+    """Not `take`, which first copies the whole of an array that has padded rows."""
+    return xp.asarray(x)[xp.asarray(indices, INDEX)]
 
 
 GATHER = Primitive(
@@ -33,9 +36,21 @@ def _scattered(x: Node, indices: Node, rows: Node) -> Shape | None:
     return x.type.shape
 
 
+def add_rows(target: Array, indices: Array, rows: Array) -> None:
+    """SCATTER_ADD, in place. `add.at` is some four times as fast along a single axis."""
+    if target.ndim == 1 or np.size(rows) < _FEW_ELEMENTS:
+        np.add.at(target, indices, rows)
+        return
+    distinct, places = np.unique(indices, return_inverse=True)
+    touched, width = np.ascontiguousarray(target[distinct]), target[0].size
+    elements = places.reshape(-1, 1) * width + np.arange(width)
+    np.add.at(touched.reshape(-1), elements.ravel(), rows.ravel())
+    target[distinct] = touched
+
+
 def _scatter_add(xp: Any, x: Any, indices: Any, rows: Any) -> Any:
-    result = np.array(x)
-    np.add.at(result, indices, rows)
+    result = np.array(x, order="C")
+    add_rows(result, indices, rows)
     return result
 
 
@@ -46,6 +61,22 @@ SCATTER_ADD: Primitive = Primitive(
     evaluate=_scatter_add,
     gradient=lambda grad, out, x, indices, rows: [grad, None, GATHER(grad, indices)],
 )
+
+
+def _scatter(xp: Any, x: Any, indices: Any, rows: Any) -> Any:
+    result = np.array(x, order="C")
+    result[indices] = rows
+    return result
+
+
+SCATTER = Primitive("scatter", shape=_scattered, evaluate=_scatter)
+"""`x` with rows replaced; of several with one index, the last is kept. It has no gradient."""
+
+
+def last_occurrences(indices: Node, limit: Length) -> Node:
+    """For each of a vector of indices in [0, limit), the position of the last that equals it."""
+    order = positions(indices, 0)
+    return GATHER(SCATTER(full([limit], 0, order.dtype), indices, order), indices)
 
 
 def within(indices: Node, limit: Length, what: str = "index") -> Node:

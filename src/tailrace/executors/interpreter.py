@@ -21,6 +21,7 @@ from tailrace.engine import (
     show,
 )
 
+from .row_updates import row_updates
 from .storage import Cell
 
 
@@ -28,20 +29,27 @@ class Interpreter:
     """Calling it gives the results, as new arrays, and stores the updates in the cells."""
 
     def __init__(self, program: Program, cells: Sequence[Cell]) -> None:
-        outputs = [*program.results, *program.updates.values()]
+        cell_of, in_place = dict(zip(program.state, cells, strict=True)), row_updates(program)
+        scatters = {node: cell_of[old] for old, nodes in in_place.items() for node in nodes}
+        whole = {old: new for old, new in program.updates.items() if old not in in_place}
+        outputs = [*program.results, *whole.values(), *(x for s in scatters for x in s.inputs[1:])]
+        nodes = [node for node in program.nodes if node not in scatters]
         inputs, learns = [*program.feeds, *program.state], bool(program.updates)
-        self._evaluate = Evaluator(inputs, program.nodes, outputs, _EvenNumPy() if learns else np)
+        self._evaluate = Evaluator(inputs, nodes, outputs, _EvenNumPy() if learns else np)
         self._state = [cell.array for cell in cells]
-        self._updated = [cells[program.state.index(old)] for old in program.updates]
+        self._updated = [cell_of[old] for old in whole]
+        self._scatters = [(cell, node.primitive) for node, cell in scatters.items()]
         self._result_count = len(program.results)
 
     def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
         outputs = self._evaluate(sizes, [*feeds, *self._state])
         results = [np.array(value, order="C") for value in outputs[: self._result_count]]
         # A view may be of a cell that is about to be overwritten.
-        updates = [x if x.base is None else x.copy() for x in outputs[self._result_count :]]
-        for cell, value in zip(self._updated, updates, strict=True):
-            cell.store(value)
+        updates = iter([x if x.base is None else x.copy() for x in outputs[self._result_count :]])
+        for cell in self._updated:
+            cell.store(next(updates))
+        for cell, scatter in self._scatters:
+            cell.store_rows(scatter, next(updates), next(updates))
         return results
 
 

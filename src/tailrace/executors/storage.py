@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from types import EllipsisType
 
 import numpy as np
 
-from tailrace.engine import Array, DType
+from tailrace.engine import SCATTER, Array, DType, Primitive, add_rows
 
 LINE = 64  # Bytes in a cache line, and in the widest vector.
 
@@ -71,7 +72,16 @@ class Cell:
         np.copyto(self.array, value)
         self.report_if_non_finite()
 
-    def report_if_non_finite(self) -> None:
-        if self.on_non_finite and not np.isfinite(self.array).all():
+    def store_rows(self, scatter: Primitive, indices: Array, rows: Array) -> None:
+        """Apply SCATTER or SCATTER_ADD in place, at the cost of those rows alone."""
+        if scatter is SCATTER:
+            self.array[indices] = rows
+        else:
+            with np.errstate(all="ignore"):
+                add_rows(self.array, indices, rows)
+        self.report_if_non_finite(indices)
+
+    def report_if_non_finite(self, where: Array | EllipsisType = ...) -> None:
+        if self.on_non_finite and not np.isfinite(self.array[where]).all():
             report, self.on_non_finite = self.on_non_finite, None
             report()

@@ -36,6 +36,7 @@ from .ops.casting import *
 from .ops.clipping import *
 from .ops.control import *
 from .ops.creation import *
+from .ops.diagonals import *
 from .ops.differentiation import *
 from .ops.elementwise import *
 from .ops.indexing import *
@@ -49,28 +50,59 @@ from .ops.renamed import *
 from .ops.shaping import *
 from .ops.sharing import *
 from .ops.slicing import *
+from .ops.solving import *
 from .ops.sorting import *
 from .ops.variable_scopes import *
 from .ops.variables import *
+from .paths import install_paths
 from .runtime.config import *
 from .runtime.session import InteractiveSession as InteractiveSession
 from .runtime.session import Session as Session
 
 if TYPE_CHECKING:
+    from . import app as app
     from . import compat as compat
     from . import contrib as contrib
     from . import debugging as debugging
     from . import dtypes as dtypes
     from . import examples as examples
+    from . import flags as flags
+    from . import gfile as gfile
     from . import initializers as initializers
+    from . import io as io
+    from . import keras as keras
     from . import layers as layers
+    from . import linalg as linalg
+    from . import logging as logging
     from . import losses as losses
     from . import math as math
     from . import random as random
+    from . import summary as summary
+    from . import test as test
+    from .framework.serialization import *
+    from .logging import get_logger as get_logger
+    from .runtime.tracing import *
+    from .summary import Event as Event
+    from .summary import HistogramProto as HistogramProto
+    from .summary import SessionLog as SessionLog
+    from .summary import Summary as Summary
+    from .summary import SummaryMetadata as SummaryMetadata
+    from .summary.before_1_0 import *
 
 __version__ = VERSION = "1.15.5"
 """The release whose API this is, since programs compare it. tailrace's own is in `tailrace`."""
 
 newaxis = None
 
-refuse_missing_names(__name__)
+install_paths()
+refuse_missing_names(
+    __name__,
+    {
+        ".framework.serialization": "AttrValue GraphDef MetaGraphDef NodeDef",
+        ".logging": "get_logger",
+        ".runtime.tracing": "RunMetadata RunOptions",
+        ".summary": "Event HistogramProto SessionLog Summary SummaryMetadata",
+        ".summary.before_1_0": "histogram_summary image_summary merge_all_summaries "
+        "merge_summary scalar_summary",
+    },
+)

@@ -9,6 +9,7 @@ glorot_normal = _kinds.GlorotNormal
 glorot_uniform = _kinds.GlorotUniform
 identity = _kinds.Identity
 ones = _kinds.Ones
+orthogonal = _kinds.Orthogonal
 random_normal = _kinds.RandomNormal
 random_uniform = _kinds.RandomUniform
 truncated_normal = _kinds.TruncatedNormal

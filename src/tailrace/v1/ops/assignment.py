@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from tailrace import engine
 from tailrace.engine import Node
 
 from ..framework import Symbolic, Tensor, apply, define
+from .indexing import as_rows
 
-__all__ = ["assign", "assign_add", "assign_sub", "scatter_add", "scatter_sub", "scatter_update"]
+__all__ = [
+    "assign",
+    "assign_add",
+    "assign_sub",
+    "scatter_add",
+    "scatter_nd_add",
+    "scatter_nd_sub",
+    "scatter_nd_update",
+    "scatter_sub",
+    "scatter_update",
+]
 
 
 def shaped_like(variable: Node, value: Node) -> Node:
@@ -73,6 +85,19 @@ def _scatter_update(ref: Node, indices: Node, updates: Node) -> Node:
     return engine.SCATTER(ref, engine.within(indices, engine.length(ref, 0)), rows)
 
 
+def _by_coordinates(scatter: Callable[[Node, Node, Node], Node]) -> Callable[..., Node]:
+    def compose(ref: Node, indices: Node, updates: Node) -> Node:
+        rows, numbers = as_rows(ref, indices)
+        return engine.reshape(scatter(rows, numbers, updates), engine.lengths(ref))
+
+    return compose
+
+
+define("ScatterNdAdd", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_add))
+define("ScatterNdSub", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_sub))
+define("ScatterNdUpdate", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_update))
+
+
 def rows_for(ref: Node, indices: Node, updates: Node) -> Node:
     """The updates as one row for each index. A scalar serves for them all."""
     dims = [*engine.lengths(indices), *engine.lengths(ref)[1:]]
@@ -97,3 +122,21 @@ def scatter_sub(
     ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
 ) -> Tensor:
     return write("ScatterSub", name, ref, indices, updates)
+
+
+def scatter_nd_update(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = True, name: str | None = None
+) -> Tensor:
+    return write("ScatterNdUpdate", name, ref, indices, updates)
+
+
+def scatter_nd_add(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return write("ScatterNdAdd", name, ref, indices, updates)
+
+
+def scatter_nd_sub(
+    ref: Any, indices: Any, updates: Any, use_locking: bool = False, name: str | None = None
+) -> Tensor:
+    return write("ScatterNdSub", name, ref, indices, updates)

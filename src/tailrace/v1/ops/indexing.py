@@ -96,7 +96,7 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
     return apply("BatchGather", name, params, indices)
 
 
-def _as_rows(x: Node, indices: Node, batch_dims: int = 0) -> tuple[Node, Node]:
+def as_rows(x: Node, indices: Node, batch_dims: int = 0) -> tuple[Node, Node]:
     """`x` with the axes that the coordinates address merged, and the coordinates as row numbers."""
     depth = indices.shape[engine.positive_axis(-1, indices.rank)]
     if not isinstance(depth, int):
@@ -115,7 +115,7 @@ def _as_rows(x: Node, indices: Node, batch_dims: int = 0) -> tuple[Node, Node]:
 
 @define("GatherNd", "params indices:index")
 def _gather_nd(params: Node, indices: Node, *, batch_dims: int = 0) -> Node:
-    rows, numbers = _as_rows(params, indices, batch_dims)
+    rows, numbers = as_rows(params, indices, batch_dims)
     return (
         gather_in_batches(rows, numbers, batch_dims) if batch_dims else engine.GATHER(rows, numbers)
     )
@@ -132,7 +132,7 @@ def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: in
 )
 def _scatter_nd(indices: Node, updates: Node, shape: Node) -> Node:
     dims = lengths_in(shape)
-    rows, numbers = _as_rows(engine.full(dims, 0, updates.dtype), indices)
+    rows, numbers = as_rows(engine.full(dims, 0, updates.dtype), indices)
     return engine.reshape(engine.SCATTER_ADD(rows, numbers, updates), dims)
 
 

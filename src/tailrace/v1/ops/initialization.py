@@ -9,13 +9,18 @@ import numpy as np
 
 from ..framework import DType, Tensor, TensorShape, as_dtype, dtypes, refuse_arguments
 from .creation import constant, eye, fill, ones, zeros
+from .diagonals import diag_part
+from .elementwise import sign
 from .random import random_normal, random_uniform, truncated_normal
+from .shaping import reshape, transpose
+from .solving import qr
 
 __all__ = [
     "constant_initializer",
     "glorot_normal_initializer",
     "glorot_uniform_initializer",
     "ones_initializer",
+    "orthogonal_initializer",
     "random_normal_initializer",
     "random_uniform_initializer",
     "truncated_normal_initializer",
@@ -190,14 +195,30 @@ class Identity(Initializer):
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         rows, columns = known_lengths(TensorShape(shape).with_rank(2))
-        scaled: Tensor = self.gain * eye(rows, columns, dtype=dtype)
-        return scaled
+        return self.gain * eye(rows, columns, dtype=dtype)
+
+
+class Orthogonal(Initializer):
+    def __init__(
+        self, gain: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        super().__init__(float_dtype(dtype))
+        self.gain, self.seed = gain, seed
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        *leading, columns = known_lengths(TensorShape(shape).with_rank_at_least(2))
+        rows = math.prod(leading)
+        tall = [max(rows, columns), min(rows, columns)]
+        q, r = qr(random_normal(tall, dtype=dtype, seed=self.seed))
+        q *= sign(diag_part(r))  # Undoes the factorisation's preference for some signs.
+        return self.gain * reshape(transpose(q) if rows < columns else q, [*leading, columns])
 
 
 constant_initializer = Constant
 glorot_normal_initializer = GlorotNormal
 glorot_uniform_initializer = GlorotUniform
 ones_initializer = Ones
+orthogonal_initializer = Orthogonal
 random_normal_initializer = RandomNormal
 random_uniform_initializer = RandomUniform
 truncated_normal_initializer = TruncatedNormal

@@ -1,6 +1,7 @@
 """`tf.random`: the later names of the random operations."""
 
 from ..framework import refuse_missing_names
+from ..nn.candidates import *
 from ..ops import random as _random
 
 normal, uniform, shuffle = _random.random_normal, _random.random_uniform, _random.random_shuffle

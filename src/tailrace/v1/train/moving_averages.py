@@ -112,7 +112,7 @@ class ExponentialMovingAverage:
     def variables_to_restore(
         self, moving_avg_variables: Iterable[Variable] | None = None
     ) -> dict[str, Variable]:
-        """For a Saver: each averaged variable under its average's name, the rest under their own."""
+        """For a Saver: averaged variables under their averages' names, the rest under their own."""
         if moving_avg_variables is None:
             moving_avg_variables = trainable_variables() + moving_average_variables()
         averaged = dict.fromkeys(moving_avg_variables)

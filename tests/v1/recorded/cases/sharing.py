@@ -164,6 +164,7 @@ CASES = {
     },
     **{name: initializer(build) for name, build in INITIALIZERS.items()},
     "short_constant": initializer(lambda tf: tf.constant_initializer([1, 2]), [[2, 2]]),
+    "orthogonal": initializer(lambda tf: tf.orthogonal_initializer(2, 1), [[2, 3], [2, 2, 3]]),
     "identity": initializer(lambda tf: tf.initializers.identity(2.0), [[2, 3]]),
     "exists": second_use("w", [2]),
     "missing": second_use("other", [2], reuse=True),

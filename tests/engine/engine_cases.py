@@ -1,0 +1,204 @@
+"""One table of small graphs. It holds every gradient to finite differences, and every executor
+to the interpreter. N stands for the number of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tailrace import engine as e
+from tailrace.engine import factorizations as f
+
+N = e.Size(0)
+
+
+class Input(NamedTuple):
+    shape: tuple
+    dtype: str = "float"  # Whichever float the test asks for, or a NumPy dtype.
+    low: float = -2
+    high: float = 2
+    density: float = 1
+
+    def type(self, float_dtype):
+        return e.Type(np.dtype(float_dtype if self.dtype == "float" else self.dtype), self.shape)
+
+    def draw(self, random, rows, float_dtype):
+        shape = e.concrete(self.shape, [rows])
+        values = random.uniform(self.low, self.high, shape) * (random.random(shape) < self.density)
+        values = values > 0 if self.dtype == "?" else values
+        return np.asarray(values).astype(self.type(float_dtype).dtype)
+
+
+def positive(*shape):
+    return Input(shape, low=0.2, high=3)
+
+
+def whole(*shape, dtype="i4", low=-9, high=9):
+    return Input(shape, dtype, low, high)
+
+
+def sparse(*shape):
+    return Input(shape, density=0.15)
+
+
+def rows(x):
+    return e.length(x, 0)
+
+
+def total(x, axes=None):
+    return e.reduce(e.SUM, x, axes)
+
+
+def flipped(x):
+    return e.swap_last_axes(x)
+
+
+def nonzero(x):
+    return e.SELECT(e.EQUAL(x, 0), 1, x)
+
+
+def data_sized(x):
+    """The same values, with a row count that only the run will tell."""
+    return e.gather(x, e.reshape(e.NONZERO(e.full([rows(x)], True, bool)), [-1]))
+
+
+def definite(x):
+    square = x @ flipped(x)
+    return square + f.identity_like(square)
+
+
+def squared(x):
+    """For vectors whose signs are arbitrary."""
+    return x * x
+
+
+UNARY = [
+    "NEGATIVE",
+    "ABS",
+    "SIGN",
+    "FLOOR",
+    "RINT",
+    "EXP",
+    "EXPM1",
+    "SIN",
+    "COS",
+    "TANH",
+    "SIGMOID",
+    "SOFTPLUS",
+]
+BINARY = [
+    "ADD",
+    "SUBTRACT",
+    "MULTIPLY",
+    "MAXIMUM",
+    "MINIMUM",
+    "ARCTAN2",
+    "EQUAL",
+    "LESS",
+    "LESS_EQUAL",
+]
+REDUCTIONS = ["SUM", "PRODUCT", "MAX", "MIN"]
+
+CASES = {
+    **{name.lower(): (getattr(e, name), (N, 7)) for name in UNARY},
+    **{name.lower(): (getattr(e, name), positive(N, 19)) for name in ("SQRT", "LOG", "LOG1P")},
+    **{name.lower(): (getattr(e, name), (N, 1), (N, 18)) for name in BINARY},
+    "divide": (e.DIVIDE, (N, 3, 5), positive(3, 1)),
+    "power": (e.POWER, positive(N, 3), (3,)),
+    "small power": (lambda x: e.POWER(x, 3), (N, 3)),
+    "floor divide": (e.FLOOR_DIVIDE, (N, 3), positive(3)),
+    "remainder": (e.REMAINDER, (N, 3), positive(3)),
+    "select": (e.SELECT, Input((N, 1), "?"), (N, 5), (5,)),
+    "cast and back": (lambda x: e.cast(e.cast(x, "f8") * 3, x.dtype), (N, 5)),
+    "cast to integers": (lambda x: e.cast(e.cast(x * 50, "i2"), "u1"), (N, 5)),
+    "cast from bytes": (lambda x: e.cast(x, "f4"), whole(N, 40, dtype="u1", low=0, high=255)),
+    "integer division": (
+        lambda a, b: a // nonzero(b) * 100 + a % nonzero(b),
+        whole(N, 5),
+        whole(5),
+    ),
+    "integer signs": (lambda a: e.ABS(a) * e.SIGN(a - 3), whole(N, 5, dtype="i8")),
+    "logic": (lambda a, b: ~(a & b) | (a & ~b), Input((N, 20), "?"), Input((20,), "?")),
+    "any": (lambda a: e.reduce(e.MAX, a > 1.5, 1), (N, 5)),
+    **{
+        f"{name.lower()} over {axes}": (
+            lambda x, name=name, axes=axes: e.reduce(getattr(e, name), x, axes),
+            Input((N, 3, 17), low=0.9, high=1.1) if name == "PRODUCT" else (N, 3, 17),
+        )
+        for name in REDUCTIONS
+        for axes in (0, 1, 2, (0, 2), None)
+    },
+    "product with zeros": (lambda x: e.reduce(e.PRODUCT, x, 1), Input((N, 4), density=0.7)),
+    "integer sum": (total, whole(N, 33)),
+    "argmax": (lambda x: e.arg_extremum(x, 1, True), (N, 10)),
+    "softmax": (e.softmax, (N, 10)),
+    "log softmax": (e.log_softmax, (N, 100)),
+    "centred rows": (lambda x: x - total(x, 0) * 0.001, (N, 40)),
+    "matmul": (e.MATMUL, (N, 37), (37, 83)),
+    "matmul, skinny": (e.MATMUL, (N, 130), (130, 3)),
+    "matmul, narrow": (e.MATMUL, (N, 3), (3, 5)),
+    "matmul, one column": (e.MATMUL, (N, 21), (21, 1)),
+    "matmul, one term": (e.MATMUL, (N, 1), (1, 21)),
+    "matmul, transposed": (lambda a, b: a @ flipped(b), (N, 70), (45, 70)),
+    "matmul over rows": (lambda a, b: flipped(a) @ b, (N, 70), (N, 45)),
+    "matmul over rows, narrow": (lambda a, b: flipped(a) @ b, (N, 3), (N, 2)),
+    "matmul of rows by rows": (lambda a: a @ flipped(a), (N, 5)),
+    "matmul, batched": (e.MATMUL, (N, 3, 20), (N, 20, 18)),
+    "matmul, broadcast": (e.MATMUL, (N, 3, 5), (5, 4)),
+    "matmul, sparse": (e.MATMUL, sparse(N, 150), (150, 300)),
+    "matmul over rows, sparse": (lambda a, b: flipped(a) @ b, sparse(N, 75), (N, 140)),
+    "matmul of integers": (e.MATMUL, whole(N, 5), whole(5, 4)),
+    "transpose": (lambda x: e.transpose(x, [1, 0]), (N, 21)),
+    "transpose, three axes": (lambda x: e.transpose(x, [2, 0, 1]), (N, 3, 18)),
+    "reshape, split": (lambda x: e.reshape(x, [rows(x), 3, 8]), (N, 24)),
+    "reshape, merged": (lambda x: e.reshape(x * 2, [rows(x) * 3, 8]), (N, 3, 8)),
+    "reshape, regrouped": (lambda x: e.reshape(x, [rows(x), 4, 6]), (N, 3, 8)),
+    "reshape, rows inside": (lambda x: e.reshape(x, [4, rows(x)]), (N, 4)),
+    "broadcast": (lambda x, y: e.broadcast(y, [rows(x), 3, 5]), (N,), (3, 1)),
+    "slice": (lambda x: e.take(x, 1, 3, 17), (N, 24)),
+    "slice, backwards": (lambda x: e.take(x, 1, 20, 7, -3), (N, 24)),
+    "slice of rows": (lambda x: e.flip(x, 0), (N, 3)),
+    "spread": (lambda x: e.spread(x, 1, 2, 40, 2), (N, 17)),
+    "concat": (lambda a, b: e.concat([a, b * 2, a], 1), (N, 3), (N, 18)),
+    "concat of rows": (lambda a, b: e.concat([a, b], 0), (N, 3), (N, 3)),
+    "stack": (lambda a, b: e.stack([a, b], 1), (N, 20), (N, 20)),
+    "iota": (lambda x: x * e.positions(x, 0, x.dtype) + e.positions(x, 1, x.dtype), (N, 5)),
+    "gather": (e.gather, (9, 20), whole(N, 2, low=0)),
+    "gather scalars": (e.gather, (9,), whole(N, low=0)),
+    "scatter add": (e.scatter_add, (9, 20), whole(N, low=0), (N, 20)),
+    "scatter": (
+        e.SCATTER,
+        whole(9, 20),
+        whole(N, low=0),
+        whole(N, 20),
+    ),
+    "solve": (lambda a, b: f.SOLVE(definite(a) + a, b), positive(N, 3, 3), (N, 3, 2)),
+    "determinant": (f.DETERMINANT, (3, 3)),
+    "log determinant": (lambda x: f.LOG_ABS_DETERMINANT(x) * f.DETERMINANT_SIGN(x), (2, 3, 3)),
+    "cholesky": (lambda x: f.CHOLESKY(definite(x)), (N, 3, 3)),
+    "eigenvalues": (lambda x: f.EIGENVALUES(f.mirrored(x)), (2, 3, 3)),
+    "eigenvectors": (lambda x: squared(f.EIGENVECTORS(f.mirrored(x))), (3, 3)),
+    "tall basis": (lambda x: f.ORTHONORMAL(x, full=False) + x, (2, 4, 2)),
+    "wide basis": (lambda x: f.ORTHONORMAL(x, full=True) @ x * x, (3, 4)),
+    "singular values": (f.SINGULAR_VALUES, (2, 3, 4)),
+    "left vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=0, full=False)), (4, 3)),
+    "right vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=1, full=False)), (4, 3)),
+    "cumulative sum": (lambda x: e.CUMULATIVE_SUM(x * x, axis=1) * x, (N, 5)),
+    "argsort": (e.ARGSORT, (N, 5)),
+    "size from data": (lambda x, y: data_sized(x) * y + 1, (N, 4), (4,)),
+    "expect shape": (lambda x: e.expect_shape(flipped(data_sized(flipped(x))), (N, 4)), (N, 4)),
+    "check": (lambda x: e.check(x, x < 5, "too large") * 2, (N, 4)),
+    "watch": (lambda x: e.WATCH(x) * x, (N, 4)),
+    "random words": (
+        lambda x, stream: e.reshape(e.random_words(stream, rows(x) * 7, 3), [rows(x), 7]),
+        (N,),
+        whole(3, dtype="i8", low=0, high=2**62),
+    ),
+}
+
+
+def build(name, float_dtype):
+    """The case's inputs, their parameters, and its result."""
+    function, *listed = CASES[name]
+    inputs = [x if isinstance(x, Input) else Input(x) for x in listed]
+    parameters = [e.parameter(x.type(float_dtype)) for x in inputs]
+    return inputs, parameters, function(*parameters)

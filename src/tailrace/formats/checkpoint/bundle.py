@@ -1,0 +1,131 @@
+"""The format since 0.12: an index, and data files that hold the tensors back to back."""
+
+import math
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from ..drafts import draft_of, remove_if_present
+from ..encoding import Cursor, DamagedFile, checksum, fixed32, varints
+from ..messages import BundleEntryProto, BundleHeaderProto, parse
+from ..sorted_table import encode_table, read_table
+from ..tensors import Array, Shape, dtype_number, from_raw_bytes, raw_bytes, shape_message, shape_of
+from .names import bundle_files, data_path, index_path
+from .reader import Reader, Saved, extents_of
+
+VERSION = 1
+
+
+class BundleReader(Reader):
+    def __init__(self, prefix: str) -> None:
+        table = read_table(index_path(prefix))
+        header = parse(BundleHeaderProto, table.pop(b"", b""))
+        if header.num_shards < 1:
+            raise DamagedFile("its index has no header")
+        if header.endianness or header.version.min_consumer > VERSION:
+            raise NotImplementedError("it is big-endian, or in a later version of the format")
+        self.prefix, self._shards = prefix, header.num_shards
+        self._entries = {key: parse(BundleEntryProto, value) for key, value in table.items()}
+        self.tensors = {
+            key.decode(errors="replace"): Saved(x.dtype, shape_of(x.shape), extents_of(x.slices))
+            for key, x in self._entries.items()
+            if not key.startswith(b"\0")
+        }
+
+    def _read_piece(self, key: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
+        if key not in self._entries:
+            raise DamagedFile("the index lacks a part of it")
+        entry = self._entries[key]
+        path = data_path(self.prefix, entry.shard_id, self._shards)
+        with open(path, "rb") as file:
+            size, end = file.seek(0, os.SEEK_END), entry.offset + entry.size
+            if not 0 <= entry.offset <= end <= size:
+                raise DamagedFile(f"{path} has {size} bytes, but the index needs {end}")
+            file.seek(entry.offset)
+            data = file.read(entry.size)
+        if dtype.hasobject:
+            array, actual = _decode_strings(data, shape)
+        else:
+            array, actual = from_raw_bytes(data, dtype, shape), checksum(data)
+        if actual != entry.crc32c:
+            raise DamagedFile(f"its bytes in {path} fail their checksum")
+        return array
+
+
+def _encode(array: Array) -> tuple[bytes, int]:
+    """The bytes and their checksum, in which the lengths of strings count as 32-bit numbers."""
+    if not array.dtype.hasobject:
+        data = raw_bytes(array)
+        return data, checksum(data)
+    lengths = list(map(len, array.flat))
+    fixed = b"".join(map(fixed32, lengths))
+    rest = fixed32(checksum(fixed)) + b"".join(array.flat)
+    return varints(*lengths) + rest, checksum(fixed, rest)
+
+
+def _decode_strings(data: bytes, shape: Shape) -> tuple[Array, int]:
+    cursor = Cursor(data)
+    lengths = [cursor.varint() for _ in range(math.prod(shape))]
+    rest = data[cursor.position :]
+    cursor.take(4)
+    array = np.array(list(map(cursor.take, lengths)), object).reshape(shape)
+    return array, checksum(*map(fixed32, lengths), rest)
+
+
+def write_bundle(prefix: str, arrays: Mapping[str, Array]) -> None:
+    """However this ends, the prefix names a whole checkpoint: the old one, or the new one.
+
+    Two files cannot be replaced at once. But the index holds the count of shards, which is part of
+    the data file's name. So an old checkpoint is first replaced, in one rename, by an index that
+    finds the new data under another count; and then the usual name is free to change.
+    """
+    index, data = index_path(prefix), data_path(prefix, 0, 1)
+    with ExitStack() as drafts:
+        data_draft = drafts.enter_context(draft_of(data))
+        entries = _write_data(data_draft, arrays)
+
+        def index_draft(shards: int) -> str:
+            header = BundleHeaderProto(num_shards=shards, version={"producer": VERSION})
+            with open(draft := drafts.enter_context(draft_of(index)), "xb") as file:
+                file.write(encode_table({b"": header.SerializeToString(), **entries}))
+            return draft
+
+        renames = [(data_draft, data), (index_draft(1), index)]
+        if os.path.exists(index):
+            shards = 2
+            while os.path.exists(detour := data_path(prefix, 0, shards)):
+                shards += 1
+            _duplicate(data_draft, twin := drafts.enter_context(draft_of(data)))
+            renames[:0] = [(twin, detour), (index_draft(shards), index)]
+        for draft, path in renames:
+            os.replace(draft, path)
+    for path in bundle_files(prefix):
+        if path not in (index, data):
+            remove_if_present(path)
+
+
+def _write_data(path: str, arrays: Mapping[str, Array]) -> dict[bytes, bytes]:
+    entries = {}
+    with open(path, "xb") as file:
+        for name, array in sorted(arrays.items()):
+            data, crc = _encode(array)
+            entries[name.encode()] = BundleEntryProto(
+                dtype=dtype_number(array.dtype),
+                shape=shape_message(array.shape),
+                offset=file.tell(),
+                size=len(data),
+                crc32c=crc,
+            ).SerializeToString()
+            file.write(data)
+    return entries
+
+
+def _duplicate(path: str, twin: str) -> None:
+    try:
+        os.link(path, twin)
+    except OSError:  # Memory sticks and mounted cloud drives have no hard links.
+        shutil.copyfile(path, twin)

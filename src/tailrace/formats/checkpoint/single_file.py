@@ -1,0 +1,44 @@
+"""The format before 0.12: one sorted table that holds the values too."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..drafts import write_atomically
+from ..encoding import DamagedFile
+from ..messages import SavedTensorSlices, parse
+from ..sorted_table import encode_table, read_table
+from ..tensors import Array, Shape, listed_values, shape_of, tensor_message
+from .names import remove_bundle
+from .reader import WHOLE, Reader, Saved, extents_of, slice_key
+
+
+class SingleFileReader(Reader):
+    def __init__(self, path: str) -> None:
+        self.prefix, self._table = path, read_table(path)
+        header = parse(SavedTensorSlices, self._table.get(b"", b""))
+        if not header.HasField("meta"):
+            raise DamagedFile("it does not list its tensors")
+        self.tensors = {
+            x.name: Saved(x.type, shape_of(x.shape), extents_of(x.slice))
+            for x in header.meta.tensor
+        }
+
+    def _read_piece(self, key: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
+        piece = parse(SavedTensorSlices, self._table.get(key, b""))
+        return listed_values(piece.data.data, dtype, shape)
+
+
+def write_single_file(path: str, arrays: Mapping[str, Array]) -> None:
+    header, table = SavedTensorSlices(meta={"versions": {"producer": 1}}), {}
+    for name, array in arrays.items():
+        tensor = tensor_message(array, listed=True)
+        whole: dict[str, Any] = {"extent": [{}] * array.ndim}
+        header.meta.tensor.add(
+            name=name, shape=tensor.tensor_shape, type=tensor.dtype, slice=[whole]
+        )
+        piece = SavedTensorSlices(data={"name": name, "slice": whole, "data": tensor})
+        table[slice_key(name, [(0, WHOLE)] * array.ndim)] = piece.SerializeToString()
+    write_atomically(path, encode_table({b"": header.SerializeToString(), **table}))
+    remove_bundle(path)  # A reader would prefer it.

@@ -1,0 +1,59 @@
+"""Protocol buffer classes. TensorBoard ships most of TensorFlow's; the rest are declared here."""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto import tensor_pb2, tensor_shape_pb2, versions_pb2
+
+from .encoding import DamagedFile
+
+_SHAPE, _VERSIONS = "tensorboard.TensorShapeProto", "tensorboard.VersionDef"
+
+# Each message's fields, numbered from 1. A star marks a repeated one.
+_FIELDS = {
+    "Extent": "start:int64 length:int64",
+    "TensorSliceProto": "*extent:Extent",
+    "BundleHeaderProto": f"num_shards:int32 endianness:int32 version:{_VERSIONS}",
+    "BundleEntryProto": f"dtype:int32 shape:{_SHAPE} shard_id:int32 offset:int64 size:int64 "
+    "crc32c:fixed32 *slices:TensorSliceProto",
+    "SavedSliceMeta": f"name:string shape:{_SHAPE} type:int32 *slice:TensorSliceProto",
+    "SavedTensorSliceMeta": f"*tensor:SavedSliceMeta versions:{_VERSIONS}",
+    "SavedSlice": "name:string slice:TensorSliceProto data:tensorboard.TensorProto",
+    "SavedTensorSlices": "meta:SavedTensorSliceMeta data:SavedSlice",
+    "CheckpointState": "model_checkpoint_path:string *all_model_checkpoint_paths:string "
+    "*all_model_checkpoint_timestamps:double last_preserved_timestamp:double",
+}
+
+
+def _declare() -> dict[str, Any]:
+    file = descriptor_pb2.FileDescriptorProto(
+        name="tailrace/checkpoint.proto",
+        package="tailrace",
+        syntax="proto3",
+        dependency=[x.DESCRIPTOR.name for x in (tensor_pb2, tensor_shape_pb2, versions_pb2)],
+    )
+    for name, fields in _FIELDS.items():
+        message = file.message_type.add(name=name)
+        for number, word in enumerate(fields.split(), 1):
+            label, kind = word.split(":")
+            field = message.field.add(name=label.lstrip("*"), number=number)
+            field.label = field.LABEL_REPEATED if label[0] == "*" else field.LABEL_OPTIONAL
+            if kind.islower():
+                field.type = field.Type.Value(f"TYPE_{kind.upper()}")
+            else:
+                field.type, field.type_name = field.TYPE_MESSAGE, kind
+    added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
+    return {x: message_factory.GetMessageClass(added.message_types_by_name[x]) for x in _FIELDS}
+
+
+_CLASSES = _declare()
+BundleHeaderProto, BundleEntryProto = _CLASSES["BundleHeaderProto"], _CLASSES["BundleEntryProto"]
+SavedTensorSlices, CheckpointState = _CLASSES["SavedTensorSlices"], _CLASSES["CheckpointState"]
+
+
+def parse(message_class: Any, data: bytes) -> Any:
+    try:
+        return message_class.FromString(data)
+    except DecodeError as error:
+        raise DamagedFile(str(error)) from None

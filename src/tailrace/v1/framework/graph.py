@@ -73,6 +73,11 @@ class Graph:
     def as_default(self) -> Pushed[Graph]:
         return Pushed(defaults.graphs, self)
 
+    def as_graph_def(self, *, add_shapes: bool = False) -> Any:
+        from .serialization import graph_def
+
+        return graph_def(self, add_shapes)
+
     def finalize(self) -> None:
         self.finalized = True
 

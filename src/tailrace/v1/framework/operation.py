@@ -62,6 +62,12 @@ class Operation:
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)
 
+    @property
+    def node_def(self) -> Any:
+        from .serialization import node_def
+
+        return node_def(self)
+
     def get_attr(self, name: str) -> Any:
         if name not in self.attrs:
             raise ValueError(f"the operation {self.name!r} has no attribute {name!r}")

@@ -10,6 +10,7 @@ from tailrace.engine import SELECT, SUM, Node, show
 from ..framework import Tensor, apply, convert_to_tensor, define, either, name_scope, user_location
 from ..ops.casting import cast
 from ..ops.control import stop_gradient
+from .argument_order import labels_and_logits
 
 __all__ = [
     "sigmoid_cross_entropy_with_logits",
@@ -29,13 +30,6 @@ def matching(labels: Node, predictions: Node, fix: str = "reshape one to match t
         raise ValueError(
             f"needs labels and predictions of one shape, not {shapes}: {fix}"
         ) from None
-
-
-def _require_named(function: str, sentinel: Any, labels: Any, logits: Any) -> None:
-    """Their order changed in TensorFlow 1.0, so by position they could be either way round."""
-    if sentinel is not None or labels is None or logits is None:
-        message = f"call {function} with named arguments: labels=..., logits=..."
-        raise ValueError(user_location().annotate(message))
 
 
 def _as_logits(value: Any) -> Tensor:
@@ -89,7 +83,9 @@ def softmax_cross_entropy_with_logits(
     axis: int | None = None,
 ) -> Tensor:
     """Unlike the second version, this passes no gradient to the labels."""
-    _require_named("softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = labels_and_logits(
+        "softmax_cross_entropy_with_logits", _sentinel, labels, logits
+    )
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         labels = stop_gradient(labels, "labels_stop_gradient")
         axis = either(axis=axis, dim=None if dim == -1 else dim)
@@ -114,7 +110,9 @@ def _sparse_softmax_cross_entropy(logits: Node, labels: Node) -> Node:
 def sparse_softmax_cross_entropy_with_logits(
     _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
 ) -> Tensor:
-    _require_named("sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits)
+    labels, logits = labels_and_logits(
+        "sparse_softmax_cross_entropy_with_logits", _sentinel, labels, logits
+    )
     op_type = "SparseSoftmaxCrossEntropyWithLogits"
     with name_scope(name, op_type, [labels, logits]):
         return apply(op_type, name, _as_logits(logits), labels)
@@ -130,9 +128,21 @@ def _sigmoid_cross_entropy(logits: Node, labels: Node) -> Node:
 
 
 def sigmoid_cross_entropy_with_logits(
-    _sentinel: Any = None, labels: Any = None, logits: Any = None, name: str | None = None
+    _sentinel: Any = None,
+    labels: Any = None,
+    logits: Any = None,
+    name: str | None = None,
+    targets: Any = None,
 ) -> Tensor:
-    _require_named("sigmoid_cross_entropy_with_logits", _sentinel, labels, logits)
+    if targets is not None:  # The labels' name before 1.0, when the logits came first.
+        labels, logits = (
+            either(labels=labels, targets=targets),
+            either(first=_sentinel, logits=logits),
+        )
+        _sentinel = None
+    labels, logits = labels_and_logits(
+        "sigmoid_cross_entropy_with_logits", _sentinel, labels, logits
+    )
     return apply("SigmoidCrossEntropyWithLogits", name or "logistic_loss", logits, labels)
 
 

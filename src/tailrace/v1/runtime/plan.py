@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,14 @@ from .state import State
 class Plan:
     """Runs of the same fetches with the same tensors fed.
 
-    `container` is list or tuple for several fetches, and None for one alone.
+    `container` makes the result of the fetches' values, as list and tuple do; None gives one alone.
     """
 
     def __init__(
         self,
         state: State,
         fetches: Sequence[Tensor | Operation],
-        container: type | None,
+        container: Callable[[list[Any]], Any] | None,
         fed: Sequence[Tensor],
     ) -> None:
         self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
@@ -76,7 +76,7 @@ class Plan:
             values[place] = np.asarray(feeds[position], self._fed[position].dtype.numpy)
         if self._container is list:
             return values
-        return tuple(values) if self._container else values[0]
+        return self._container(values) if self._container else values[0]
 
 
 def _title(fetches: Sequence[Tensor | Operation]) -> str:

@@ -1,0 +1,3 @@
+"""`tf.contrib.tensorboard`."""
+
+from . import plugins as plugins

@@ -1,0 +1,82 @@
+"""The other names under which programs import the API."""
+
+import importlib
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tailrace.v1 as tf
+from tailrace.v1.paths import view_sources
+
+
+def test_every_view_has_modules_behind_it():
+    for path, sources in view_sources().items():
+        view = importlib.import_module(f"tailrace.v1.{path}")
+        assert not sources or view.__all__, path
+
+
+def test_inner_modules_hold_the_public_objects():
+    from tailrace.v1.contrib.learn.python.learn.datasets.mnist import read_data_sets
+    from tailrace.v1.python.framework import ops, tensor_shape, tensor_util
+    from tailrace.v1.python.ops.array_ops import identity
+
+    assert (ops.reset_default_graph, identity) == (tf.reset_default_graph, tf.identity)
+    assert tf.python.platform.gfile.Exists is tf.gfile.Exists
+    assert read_data_sets is tf.contrib.learn.datasets.mnist.read_data_sets
+    assert tensor_util.constant_value(tf.constant(3)) == 3
+    assert tensor_shape.scalar() == tf.TensorShape([])
+    with pytest.raises(AttributeError, match=r"does not have tf\.python\.framework\.ops\.nothing"):
+        _ = ops.nothing
+
+
+def test_compat_v1_is_the_package_itself():
+    import tailrace.v1.compat.v1.summary as summary
+    from tailrace.v1.compat.v1.train import Saver
+
+    assert (tf.compat.v1, tf.compat.v1.compat.v1, summary) == (tf, tf, tf.summary)
+    assert (Saver, summary.__name__) == (tf.train.Saver, "tailrace.v1.summary")
+    with pytest.raises(ModuleNotFoundError):
+        import tailrace.v1.compat.v1.nothing  # noqa: F401
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("", "estimator"),
+        ("", "enable_eager_execution"),
+        (".keras", "Model"),
+        (".contrib.learn", "DNNClassifier"),
+        (".compat", "v2"),
+        (".train", "ClusterSpec"),
+    ],
+)
+def test_what_is_out_of_scope_says_so(module, name):
+    with pytest.raises(AttributeError, match="out of scope"):
+        getattr(importlib.import_module(f"tailrace.v1{module}"), name)
+    with pytest.raises(ImportError, match="out of scope"):
+        exec(f"from tailrace.v1{module} import {name}")
+
+
+def test_a_plain_program_imports_nothing_for_files():
+    script = "import sys, tailrace.v1; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "tailrace.v1" in loaded
+    assert not {"absl", "google.protobuf", "tailrace.formats", "tensorboard"}.intersection(loaded)
+
+
+@pytest.mark.parametrize("kind", ["softmax", "sigmoid", "sparse_softmax"])
+def test_a_cross_entropy_takes_the_logits_first_where_that_is_certain(session, kind):
+    loss = getattr(tf.nn, f"{kind}_cross_entropy_with_logits")
+    logits = tf.Variable([[1.0, 3.0]]) * 2
+    labels = tf.constant([0]) if kind == "sparse_softmax" else tf.ones_like(logits) * [1, 0]
+    tf.global_variables_initializer().run()
+    expected = loss(labels=labels, logits=logits).eval()
+    np.testing.assert_equal(loss(logits, labels).eval(), expected)
+    if kind == "sigmoid":
+        np.testing.assert_equal(loss(logits, targets=labels).eval(), expected)
+    if kind != "sparse_softmax":
+        for pair in [(labels, logits), (logits, logits)]:
+            with pytest.raises(ValueError, match=r"old reading is \(logits=.*new \(labels="):
+                loss(*pair)

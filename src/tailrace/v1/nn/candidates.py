@@ -83,8 +83,8 @@ def _fixed(range_max: int, weights: Array) -> _Distribution:
 def _enough_draws(likeliest: Array) -> int:
     """Janson's tail bound for a sum of geometric waits, if the likeliest classes come first."""
     rates = 1 - np.cumsum(likeliest) + likeliest
-    mean = np.sum(1 / rates)
-    slack = _SURETY / (rates[-1] * mean)
+    mean = float(np.sum(1 / rates))
+    slack = _SURETY / (float(rates[-1]) * mean)
     return math.ceil(mean * (1 + slack + math.sqrt(2 * slack)))
 
 

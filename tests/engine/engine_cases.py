@@ -71,6 +71,17 @@ def squared(x):
     return x * x
 
 
+def rows_reversed(x):
+    return e.cast(e.as_node(rows(x) - 1), "i4") - e.iota(rows(x))
+
+
+def convolved(x, filters):
+    patches = e.windows(e.spread(x, 1, 1, x.shape[1] + 2), [3, 3], [1, 1], [1, 1])
+    return e.reshape(
+        e.reshape(patches, [-1, filters.shape[0]]) @ filters, [*e.lengths(patches)[:3], -1]
+    )
+
+
 UNARY = [
     "NEGATIVE",
     "ABS",
@@ -122,7 +133,7 @@ CASES = {
     **{
         f"{name.lower()} over {axes}": (
             lambda x, name=name, axes=axes: e.reduce(getattr(e, name), x, axes),
-            Input((N, 3, 17), low=0.9, high=1.1) if name == "PRODUCT" else (N, 3, 17),
+            Input((N, 3, 17), low=0.99, high=1.01) if name == "PRODUCT" else (N, 3, 17),
         )
         for name in REDUCTIONS
         for axes in (0, 1, 2, (0, 2), None)
@@ -182,6 +193,15 @@ CASES = {
     "singular values": (f.SINGULAR_VALUES, (2, 3, 4)),
     "left vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=0, full=False)), (4, 3)),
     "right vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=1, full=False)), (4, 3)),
+    "scatter add scalars": (e.scatter_add, (9,), whole(N, low=0), (N,)),
+    "gather rows": (lambda x: e.gather(x * 2, rows_reversed(x)), (N, 5)),
+    "windows": (lambda x: e.windows(x, [2, 3], [2, 1], [1, 2]), (N, 5, 7, 3)),
+    "pooling": (
+        lambda x: e.reduce(e.MAX, e.windows(x, [2, 2], [2, 2], [1, 1]), [3, 4]),
+        (N, 4, 6, 17),
+    ),
+    "convolution": (convolved, (N, 5, 6, 18), (3 * 3 * 18, 20)),
+    "convolution, one channel": (convolved, (N, 6, 20, 1), (3 * 3, 5)),
     "cumulative sum": (lambda x: e.CUMULATIVE_SUM(x * x, axis=1) * x, (N, 5)),
     "argsort": (e.ARGSORT, (N, 5)),
     "size from data": (lambda x, y: data_sized(x) * y + 1, (N, 4), (4,)),

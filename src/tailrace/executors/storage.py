@@ -11,6 +11,7 @@ import numpy as np
 from tailrace.engine import SCATTER, Array, DType, Primitive, add_rows
 
 LINE = 64  # Bytes in a cache line, and in the widest vector.
+TALLEST_TRANSPOSED = 4096  # A taller matrix is likely a table, which is read a row at a time.
 
 
 def padded(length: int, itemsize: int) -> int:
@@ -30,7 +31,7 @@ def row_room(shape: Sequence[int], itemsize: int) -> int | None:
 
 def inner_dimension(shape: Sequence[int]) -> int:
     """A Cell's contiguous dimension. A narrow matrix lies transposed, where it fills vectors."""
-    if len(shape) != 2 or min(shape) <= 1:
+    if len(shape) != 2 or min(shape) <= 1 or shape[0] > TALLEST_TRANSPOSED:
         return len(shape) - 1
     rows, columns = (length / (-(-length // 16) * 16) for length in shape)
     return 0 if rows > 1.15 * columns else 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tailrace.engine import Program
+from tailrace.engine import Dim, Program
 
 from . import frame, llvm
 from .codegen.step import write_step
@@ -34,13 +34,18 @@ def _manifest(plan: Plan, memory: Memory) -> Manifest:
         elif buffer.role is Role.CONSTANT:
             manifest.constants.append((word, buffer.number))
         elif buffer.role is Role.TEMPORARY:
-            dims = [
-                (dim, -1) if isinstance(dim, int) else (dim.factor, dim.symbol) for dim in shape
-            ]
+            dims = list(map(_factor_and_symbol, shape))
             dims.append(dims.pop(buffer.inner or 0) if dims else (1, -1))
             for chunk in range(1 if cut is None else plan.chunks):
                 manifest.scratch.append((word + chunk, buffer.dtype.itemsize, dims))
     return manifest
+
+
+def _factor_and_symbol(dim: Dim) -> tuple[int, int]:
+    if isinstance(dim, int):
+        return dim, -1
+    assert dim.symbol is not None
+    return dim.factor, dim.symbol
 
 
 def _summary(plan: Plan) -> str:
@@ -50,7 +55,7 @@ def _summary(plan: Plan) -> str:
         groups = []
         for group in phase.groups:
             count, split = len(group.tasks), group.split
-            tiles = f" over {split.extent} by {group.tile}" if split else ""
+            tiles = f" over {split.units} by {group.tile}" if split else ""
             groups.append(f"{count} kernel{'s' * (count > 1)}{tiles}")
         phases.append(", ".join(groups) + f" on {plan.chunks} threads" * phase.is_parallel)
     return "; ".join(phases)

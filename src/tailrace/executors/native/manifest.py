@@ -21,5 +21,5 @@ class Manifest(NamedTuple):
     state: list[tuple[int, int]]  # A word, and the number of the piece of state.
     constants: list[tuple[int, int]]  # A word, and the number of the node.
     # A word, an item size, and lengths, innermost last. Each is a factor and a symbol, or -1.
-    scratch: list[tuple[int, int, list[tuple[int, int | None]]]]
+    scratch: list[tuple[int, int, list[tuple[int, int]]]]
     summary: str

@@ -31,18 +31,17 @@ class _Pool:
             os.register_at_fork(after_in_child=self._forget_workers)
 
     def _forget_workers(self) -> None:
-        give_way = (
-            ctypes.windll.kernel32.SwitchToThread
-            if sys.platform == "win32"
-            else ctypes.CDLL(None).sched_yield
-        )
+        if sys.platform == "win32":
+            give_way = ctypes.windll.kernel32.SwitchToThread
+        else:
+            give_way = ctypes.CDLL(None).sched_yield
         self._table[:] = 0
         for word, function in (
             (frame.ACQUIRE, ctypes.pythonapi.PyThread_acquire_lock),
             (frame.RELEASE, ctypes.pythonapi.PyThread_release_lock),
             (frame.YIELD, give_way),
         ):
-            self._table[word] = ctypes.cast(function, ctypes.c_void_p).value
+            self._table[word] = ctypes.cast(function, ctypes.c_void_p).value or 0
 
     def grow(self, threads: int) -> None:
         new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))

@@ -1,4 +1,4 @@
-"""Runs any Program natively, as far as it can: what has no native rule is interpreted in between."""
+"""Runs any Program natively, as far as it can. What has no native rule is interpreted."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from tailrace import engine
 from tailrace.engine import Array, Node, Program
 
 from ..interpreter import Evaluator
+from ..row_updates import row_updates
 from ..storage import Cell
 from .manifest import Outlook
 from .step import NativeStep
@@ -78,6 +79,9 @@ class NativeProgram:
                     latest_effect = max(latest_effect, levels[node])
         last = max(levels.values(), default=0)
         last += last % 2
+        for scatters in row_updates(program).values():
+            if self._obstacles.keys().isdisjoint(scatters):
+                levels |= dict.fromkeys(scatters, last)
         self._late = {old: new for old, new in program.updates.items() if storage_obstacle(new)}
         in_place = {old: new for old, new in program.updates.items() if old not in self._late}
         needed = {*program.results, *self._late.values()}

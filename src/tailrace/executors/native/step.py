@@ -6,6 +6,7 @@ import ctypes
 import marshal
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -40,8 +41,7 @@ class NativeStep:
         self._entry = ENTRY(self._library.address("step"))
         self._frame = np.zeros(manifest.words, np.int64)
         self._constants = [
-            np.require(program.nodes[number].known, requirements="CA")
-            for _, number in manifest.constants
+            _contiguous(program.nodes[number].known) for _, number in manifest.constants
         ]
         for (word, _), array in zip(manifest.constants, self._constants, strict=True):
             self._frame[word] = address_of(array)
@@ -81,7 +81,7 @@ class NativeStep:
             results = [empty(shape, dtype) for shape, dtype in types] if types else []
             status = entry(address, (*feeds, *results))
             if status == frame.NOT_CONTIGUOUS:
-                return run([np.require(feed, requirements="CA") for feed in feeds])
+                return run([_contiguous(feed) for feed in feeds])
             if (
                 status == frame.CHECK_FAILED
             ):  # Nothing has changed; the interpreter says what is wrong.
@@ -92,3 +92,7 @@ class NativeStep:
             return results
 
         return run
+
+
+def _contiguous(array: Any) -> Array:
+    return np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])

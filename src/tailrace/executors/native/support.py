@@ -7,18 +7,21 @@ import numpy as np
 from tailrace import engine
 from tailrace.engine import Node, Shape, Size
 
-DTYPES = frozenset(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))
+DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
 LEAVES = (engine.PARAMETER, engine.CONSTANT, engine.EXTENT)
 REDUCTIONS = {engine.SUM: "add", engine.PRODUCT: "multiply", engine.MAX: "max", engine.MIN: "min"}
-VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.CHECK)
-OTHERS = (engine.MATMUL, engine.CONCAT, engine.SPREAD, engine.IOTA, engine.RANDOM_WORDS)
+VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.WINDOWS)
+SPREADS = (engine.SPREAD, engine.OVERLAP_ADD, engine.RANDOM_WORDS)
+INDEXING = (engine.GATHER, engine.SCATTER, engine.SCATTER_ADD)
+OTHERS = (engine.MATMUL, engine.CONCAT, engine.IOTA, engine.CHECK)
+COMPILED = frozenset((*LEAVES, *REDUCTIONS, *VIEWS, *SPREADS, *INDEXING, *OTHERS))
 
 
 def data_operands(node: Node) -> tuple[Node, ...]:
     """The operands, less those that only repeat what the node's type says."""
     if node.primitive is engine.CHECK:
         return node.inputs[:2]
-    if node.primitive in (*VIEWS, engine.SPREAD, engine.RANDOM_WORDS):
+    if node.primitive in (*VIEWS, *SPREADS):
         return node.inputs[:1]
     return () if node.primitive is engine.IOTA else node.inputs
 
@@ -35,7 +38,7 @@ def storage_obstacle(node: Node) -> str | None:
 def obstacle(node: Node) -> str | None:
     """Why a node must be interpreted, if it must."""
     primitive = node.primitive
-    if not (primitive.elementwise or primitive in (*LEAVES, *REDUCTIONS, *VIEWS, *OTHERS)):
+    if not (primitive.elementwise or primitive in COMPILED):
         return "it has no native rule"
     for x in (node, *data_operands(node)):
         if reason := storage_obstacle(x):

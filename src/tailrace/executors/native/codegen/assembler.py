@@ -14,7 +14,7 @@ from tailrace.engine import DType
 
 from ..target import Target
 
-BOOL, BYTE, I32, I64, F32 = map(np.dtype, ("?", "u1", "i4", "i8", "f4"))
+BOOL, BYTE, I32, I64, U32, U64, F32 = map(np.dtype, ("?", "u1", "i4", "i8", "u4", "u8", "f4"))
 POINTER = np.dtype(object)
 
 Number: TypeAlias = "Value | float"
@@ -98,6 +98,9 @@ class Value:
         return self._apply("/", self, other)
 
     def __rtruediv__(self, other: float) -> Value:
+        return self._apply("/", other, self)
+
+    def __rfloordiv__(self, other: int) -> Value:
         return self._apply("/", other, self)
 
     def __mod__(self, other: Number) -> Value:
@@ -255,7 +258,7 @@ class Code:
 
     def allocate(self, type: str) -> Value:
         with self.at_top():
-            return self.emit(f"alloca {type}", POINTER)
+            return self.emit(f"alloca {type}, align 64", POINTER)
 
     def constant(self, number: float, dtype: DType, lanes: int = 0) -> Value:
         if dtype.kind == "f":
@@ -377,7 +380,7 @@ class Code:
         self.lines += [f"br {again.get()}, label %{top}, label %{after}", f"{after}:"]
 
     @contextlib.contextmanager
-    def loop(self, start: Integer, stop: Integer, step: int = 1) -> Iterator[Value]:
+    def loop(self, start: Integer, stop: Integer, step: Integer = 1) -> Iterator[Value]:
         counter = Variable(self.integer(start))
         with self.when(start < stop), self.repeat() as again:
             index = counter.get()

@@ -15,8 +15,9 @@ def write_loops(scope: Scope, kernel: Kernel) -> None:
     for statement in kernel.statements:
         _clear(origin, statement)
     if kernel.lanes is None:
-        for statement in kernel.statements:
-            origin.run(statement)
+        with origin.inside(kernel.axes, kernel.statements) as point:
+            for statement in kernel.statements:
+                point.run(statement)
     else:
         outer = [axis for axis in kernel.axes if axis is not kernel.lanes]
         _nest(origin, [*outer, kernel.lanes], kernel.statements, {})
@@ -41,7 +42,7 @@ def _clear(origin: Point, statement: Statement) -> None:
 def vectors(point: Point, lanes: Axis) -> Iterator[Point]:
     """Write a loop over whole vectors, and then the masked rest. Yields in the body of each."""
     code, span, width = point.code, point.scope.span(lanes), point.width
-    rest = span.length % width
+    rest = span.length & width - 1
     end = span.stop - rest
     if not span.is_certain or max(span.usual) >= width:
         with code.loop(span.start, end, width) as position:

@@ -127,6 +127,12 @@ def write_dot_products(point: Point, kernel: Product) -> None:
         Operand(point, right, column, kernel.depth),
     )
 
+    # The larger factor is passed over once, and the smaller again and again. A feed is likely
+    # to come from main memory, in more streams than the hardware follows.
+    is_tall = max(spans[0]) >= max(spans[1])
+    is_fed = (left if is_tall else right).buffer.role is Role.FEED
+    streamed = (lefts if is_tall else rights) if is_fed else None
+
     def write_tile(i: Value, height: int, j: Value, breadth: int) -> None:
         zero = code.constant(0, result.dtype, point.width)
         sums = [[Variable(zero) for _ in range(breadth)] for _ in range(height)]
@@ -139,6 +145,9 @@ def write_dot_products(point: Point, kernel: Product) -> None:
                 for operand, start, number in ((lefts, i, a), (rights, j, b)):
                     if (operand, number) not in loaded:
                         loaded[operand, number] = operand.vector([start, number], k, step.mask)
+                        if operand is streamed:
+                            ahead = height if operand is lefts else breadth
+                            code.prefetch(operand.address([start, number + ahead], k))
                 sums[a][b].set(code.fma(loaded[lefts, a], loaded[rights, b], sums[a][b].get()))
         for a, values in enumerate(_totals([[total.get() for total in line] for line in sums])):
             place = Point(scope, {**point.at, row: i + a}, breadth).spread(column, j, breadth)
@@ -146,8 +155,7 @@ def write_dot_products(point: Point, kernel: Product) -> None:
                 values = code.select(scope.is_first, values, values + place.load(result))
             place.store(result, values)
 
-    # The larger factor is passed over once, and the smaller again and again.
-    if max(spans[0]) >= max(spans[1]):
+    if is_tall:
         for i, height, _ in scope.blocks(row, tile.rows):
             for j, breadth, _ in scope.blocks(column, tile.vectors):
                 write_tile(i, height, j, breadth)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ from ..planning.kernels import (
 )
 from ..planning.memory import Memory
 from . import arithmetic
-from .assembler import BOOL, I32, I64, POINTER, Code, Integer, Value, Variable
+from .assembler import BOOL, I32, I64, POINTER, U64, Code, Integer, Value, Variable
 
 # A kernel's arguments: the frame, the chunk, the tile's start and length, and whether it is first.
 KERNEL_PARAMETERS = (POINTER, I64, I64, I64, BOOL)
@@ -73,10 +74,16 @@ class Scope:
         self._located: dict[Buffer, tuple[Value, list[Integer]]] = {}
         self._alarms: dict[tuple[int, int], Variable] = {}
 
+    @functools.cached_property
+    def nowhere(self) -> Value:
+        """Room for a vector, where an index that is out of range is sent."""
+        return self.code.allocate(f"[{self.code.target.lanes} x i64]")
+
     def span(self, axis: Axis) -> Span:
         is_static = isinstance(axis.extent, int)
         if axis is self.split:
-            return Span(self._start, self._length, self._tiles, is_static)
+            usual = [length * axis.scale for length in self._tiles]
+            return Span(self._start * axis.scale, self._length * axis.scale, usual, is_static)
         usual = [self.costs.length(axis.extent)]
         return Span(0, length_of(self.code, axis.extent), usual, is_static)
 
@@ -100,7 +107,8 @@ class Scope:
                     strides[dimension] = stride
                     stride = stride * length_of(code, shape[dimension])
         if cut is not None:
-            base = code.offset(base, 0 - self._start * strides[cut], buffer.dtype)
+            start = self._start * Axis(buffer.shape[cut]).scale
+            base = code.offset(base, 0 - start * strides[cut], buffer.dtype)
         return base, strides
 
     def stride(self, access: Access, axis: Axis | None) -> Integer:
@@ -202,7 +210,7 @@ class Point:
         pending = [statement.value for statement in statements]
         while pending:
             expression = pending.pop()
-            if axes_of(expression) <= self.at.keys():
+            if all(axis in self.at for axis in axes_of(expression)):
                 self.value(expression)
             elif isinstance(expression, Apply):
                 pending += dict.fromkeys(expression.operands)
@@ -233,7 +241,18 @@ class Point:
         address = self.scope.address(access, self.at)
         if self.lanes in access.axes and access.contiguous_axis is not self.lanes:
             steps = self.code.vector(range(self.width), I64) * self.scope.stride(access, self.lanes)
-            return self.code.offset(address, steps, access.dtype)
+            address = self.code.offset(address, steps, access.dtype)
+        strides = self.scope.located(access.buffer)[1]
+        for index, dim, stride in zip(access.indices, access.buffer.shape, strides, strict=True):
+            if index.chosen is not None:
+                row = self.value(index.chosen).resized(I64).repeated(address.lanes)
+                is_inside = row.viewed(U64) < self.code.integer(length_of(self.code, dim)).viewed(
+                    U64
+                )
+                inside = self.code.offset(address, row * stride, access.dtype)
+                address = self.code.select(
+                    is_inside, inside, self.scope.nowhere.repeated(inside.lanes)
+                )
         return address
 
     def load(self, access: Access) -> Value:

@@ -1,15 +1,20 @@
 """Code for a matrix product that skips the zeros of one factor.
 
-The terms that are left are added in the same order as ever, so the result is the same, provided
-that the other factor is finite. Whether to skip is decided anew at each call.
+A block of rows first notes where its non-zeros are, as bits. The other factor then passes through
+the L1 cache block by block, and each row takes just the terms that it has bits for. Those are
+added in the same order as ever, so the result is that of the dense product. Where the other
+factor is not finite, no term is skipped. Whether to try at all is decided anew at each call.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import functools
+import operator
+from collections.abc import Iterator
 
+from ..planning.costs import blocks
 from ..planning.kernels import Product
-from .assembler import BOOL, I32, I64, Value, Variable
+from .assembler import BOOL, I64, U64, Integer, Value, Variable
 from .loops import vectors
 from .products import OuterProduct
 from .scope import Point
@@ -17,19 +22,21 @@ from .scope import Point
 DENSEST = 0.35  # With more non-zeros than this, the dense product is the faster.
 FEWEST_ROWS = 4  # With fewer, making sure that the other factor is finite costs all the gain.
 SAMPLES = 8
-DEEPEST_BY_COLUMNS = 16384  # The bits of each row's non-zeros are kept on the stack.
+WORD = 64
+MOST_WORDS = 8192  # For a block of rows. They are kept on the stack, as are its running sums.
+MOST_ROWS = 128
+BLOCK_BYTES = 50 << 10  # A little more than L1 does no harm: few rows touch every term.
+NARROWEST_PANEL = 5  # Fewer vectors leave the multipliers waiting on each other.
 
 
 def write_outer_products(point: Point, kernel: Product) -> None:
     product, code = SparseProduct(point, kernel), point.code
     if not product.may_pay():
         return product.write()
-    skips = Variable(product.is_sparse())
-    with code.when(skips.get()):
-        skips.set(product.other_is_finite())
-    with code.when(skips.get()):
+    skips = product.is_sparse()
+    with code.when(skips):
         product.write_skipping()
-    with code.when(~skips.get()):
+    with code.when(~skips):
         product.write()
 
 
@@ -50,80 +57,111 @@ class SparseProduct(OuterProduct):
         assert along is not None
         across = self.kernel.depth if along is self.row else self.row
         lines, found = scope.span(across), Variable(code.integer(0))
-        with code.loop(0, code.least(lines.length, SAMPLES)) as sample:
-            line = self.point.moved(across, sample * lines.length // SAMPLES + lines.start)
+        samples = code.least(lines.length, SAMPLES)
+        with code.loop(0, samples) as sample:
+            line = self.point.moved(across, sample * lines.length // samples + lines.start)
             for point in vectors(line, along):
                 bits = point.load(self.left).differs(0).mask_bits()
                 found.set(found.get() + code.intrinsic("ctpop", bits))
-        sampled = code.least(lines.length, SAMPLES) * scope.span(along).length
-        worth_it = (found.get() * 100 < sampled * int(100 * DENSEST)) & (
-            code.integer(self.rows.length) >= FEWEST_ROWS
-        )
-        if along is self.row:
-            worth_it = worth_it & (code.integer(self.depth.length) <= DEEPEST_BY_COLUMNS)
-        return worth_it
+        is_sparse = found.get() * 100 < samples * scope.span(along).length * int(100 * DENSEST)
+        fits = code.integer(self.depth.length) <= MOST_WORDS // self._row_step * WORD
+        return is_sparse & fits & (code.integer(self.rows.length) >= FEWEST_ROWS)
 
-    def other_is_finite(self) -> Value:
-        doubts = Variable(self.code.constant(False, BOOL, self.point.width))
-        with self.point.inside([self.kernel.depth]) as line:
-            for point in vectors(line, self.column):
-                value = point.load(self.right)
-                doubts.set(doubts.get() | (value - value).differs(0))
-        return ~doubts.get().any()
+    @property
+    def _row_step(self) -> int:
+        """How many rows find their bits together."""
+        return self.point.width if self.left.contiguous_axis is self.row else 1
+
+    def _block(self) -> tuple[int, int]:
+        """The vectors and the words of a block of the other factor."""
+        room, depth = BLOCK_BYTES // self.code.target.vector_bytes, max(self.depth.usual)
+        fits_whole = room // depth >= NARROWEST_PANEL
+        widest = min(room // (depth if fits_whole else WORD), self.code.target.registers // 2 - 2)
+        needed = blocks(max(self.columns.usual), self.point.width)
+        count = blocks(needed, blocks(needed, widest))
+        return count, blocks(depth, WORD) if fits_whole else room // count // WORD
 
     def write_skipping(self) -> None:
-        widest = self.code.target.registers // 2
-        for column, count, left in self.scope.blocks(self.column, widest, self.point.width):
-            last = self.last_mask(count, left)
-            rows = self._rows_apart if self.left.contiguous_axis is self.row else self._rows
-            for row, word_size, bits_at in rows():
-                sums = self.zeros(count)
-                with self.code.loop(0, self.depth.length, word_size) as first:
-                    for k in self._set_bits(bits_at(first), first + self.depth.start):
-                        panel = self.vectors.panel(k, column, count, last)
-                        self.accumulate(sums, self.scalars.scalar([row], [k]), panel)
-                self.finish(row, column, sums, last)
+        code, width, step = self.code, self.point.width, self._row_step
+        widest, block_words = self._block()
+        words = (self.depth.length + WORD - 1) // WORD
+        height = code.least(MOST_WORDS // step // words * step, MOST_ROWS)
+        self._height, self._bits = height, code.allocate(f"[{MOST_WORDS} x i64]")
+        kept = code.allocate(f"[{MOST_ROWS * widest} x {self.zeros(1)[0].get().type}]")
 
-    def _set_bits(self, bits: Value, first: Value) -> Iterator[Value]:
-        code, rest = self.code, Variable(bits)
-        with code.when(bits.differs(0)), code.repeat() as again:
-            word = rest.get()
-            yield first + code.call("llvm.cttz.i64", [word, code.constant(True, BOOL)], word)
-            rest.set(word := word & (word - 1))
-            again.set(word.differs(0))
+        def kept_at(row: Value, number: int) -> Value:
+            return code.offset(
+                code.offset(kept, row * (widest * width), self.left.dtype),
+                number * width,
+                self.left.dtype,
+            )
 
-    def _rows(self) -> Iterator[tuple[Value, int, Callable[[Value], Value]]]:
-        """Loop over rows that are contiguous. Each comes with the bits of its non-zeros."""
-        code, width = self.code, self.point.width
-        with code.loop(self.rows.start, self.rows.stop) as row:
+        with code.loop(self.rows.start, self.rows.stop, height) as top:
+            rows = code.least(self.rows.stop - top, height)
+            self._find_bits(top, rows)
+            for column, count, left in self.scope.blocks(self.column, widest, width):
+                last = self.last_mask(count, left)
+                with code.loop(0, words, block_words) as first:
+                    stop = code.least(first + block_words, words)
+                    is_finite = self._is_finite(first, stop, column, count, last)
+                    with code.loop(0, rows) as row:
+                        sums = self.zeros(count)
+                        with code.when(first > 0):
+                            for number, total in enumerate(sums):
+                                total.set(code.load(kept_at(row, number), self.left.dtype, width))
+                        for k in self._terms(row, first, stop, is_finite):
+                            panel = self.vectors.panel(k, column, count, last)
+                            self.accumulate(sums, self.scalars.scalar([top + row], [k]), panel)
+                        with code.when(code.integer(stop) < words):
+                            for number, total in enumerate(sums):
+                                code.store(total.get(), kept_at(row, number))
+                        with code.when(code.integer(stop) >= words):
+                            self.finish(top + row, column, sums, last)
 
-            def bits_at(first: Value) -> Value:
-                bits = code.integer(0)
-                for shift in range(0, 64, width):
-                    mask = code.first_lanes(self.depth.length - first - shift, width)
-                    values = self.scalars.vector([row], [first + self.depth.start, shift], mask)
-                    bits = bits | values.differs(0).mask_bits() << shift
-                return bits
+    def _bits_at(self, word: Value, row: Value) -> Value:
+        return self.code.offset(self._bits, word * self._height + row, I64)
 
-            yield row, 64, bits_at
-
-    def _rows_apart(self) -> Iterator[tuple[Value, int, Callable[[Value], Value]]]:
-        """The same where rows are strided: a vector's worth of rows find their bits together."""
+    def _find_bits(self, top: Value, rows: Integer) -> None:
         code, width, depth = self.code, self.point.width, self.depth
-        words = code.allocate(f"[{DEEPEST_BY_COLUMNS // 32 * width} x i32]")
-        with code.loop(self.rows.start, self.rows.stop, width) as top:
-            mask = code.first_lanes(self.rows.stop - top, width)
-            with code.loop(0, depth.length, 32) as first:
-                bits = Variable(code.constant(0, I32, width))
-                with code.loop(0, code.least(depth.length - first, 32)) as k:
-                    values = self.scalars.vector([top], [first + depth.start + k], mask)
-                    bit = code.constant(1, I32) << k.resized(I32)
-                    bits.set(code.select(values.differs(0), bits.get() | bit, bits.get()))
-                code.store(bits.get(), code.offset(words, first // 32 * width, I32))
-            with code.loop(0, code.least(self.rows.stop - top, width)) as lane:
+        with code.loop(0, rows, self._row_step) as row, code.loop(0, depth.length, WORD) as first:
+            if self._row_step == 1:
+                bits = code.integer(0)
+                for shift in range(0, WORD, width):
+                    mask = code.first_lanes(depth.length - first - shift, width)
+                    values = self.scalars.vector([top + row], [first + depth.start, shift], mask)
+                    bits = bits | values.differs(0).mask_bits() << shift
+            else:
+                mask = code.first_lanes(rows - row, width)
+                found = Variable(code.constant(0, I64, width))
+                with code.loop(0, code.least(depth.length - first, WORD)) as k:
+                    values = self.scalars.vector([top + row], [first + depth.start + k], mask)
+                    marked = found.get() | code.integer(1) << k
+                    found.set(code.select(values.differs(0), marked, found.get()))
+                bits = found.get()
+            code.store(bits, self._bits_at(first // WORD, row))
 
-                def bits_at(first: Value) -> Value:
-                    address = code.offset(words, first // 32 * width + lane, I32)
-                    return code.load(address, I32).converted("zext", I64)
+    def _is_finite(
+        self, first: Value, stop: Integer, column: Value, count: int, last: Value | None
+    ) -> Value:
+        """Of a block of the other factor, which this also brings into the cache."""
+        code, depth, doubts = self.code, self.depth, self.zeros(count)
+        with code.loop(first * WORD, code.least(stop * WORD, depth.length)) as k:
+            panel = self.vectors.panel(k + depth.start, column, count, last)
+            self.accumulate(doubts, code.constant(0, self.right.dtype), panel)
+        unsure = [doubt.get().differs(0) for doubt in doubts]
+        unsure[-1] = unsure[-1] if last is None else unsure[-1] & last
+        return ~functools.reduce(operator.or_, unsure).any()
 
-                yield top + lane, 32, bits_at
+    def _terms(self, row: Value, first: Value, stop: Integer, may_skip: Value) -> Iterator[Value]:
+        """Write the loop over a row's terms in a block. Yields each one's place in the sum."""
+        code = self.code
+        with code.loop(first, stop) as word:
+            spare = WORD - code.least(self.depth.length - word * WORD, WORD)
+            every = code.constant(-1, U64) >> code.integer(spare).viewed(U64)
+            rest = Variable(code.select(may_skip, code.load(self._bits_at(word, row), I64), every))
+            with code.when(rest.get().differs(0)), code.repeat() as again:
+                bits = rest.get()
+                lowest = code.call("llvm.cttz.i64", [bits, code.constant(True, BOOL)], bits)
+                yield word * WORD + self.depth.start + lowest
+                rest.set(bits := bits & (bits - 1))
+                again.set(bits.differs(0))

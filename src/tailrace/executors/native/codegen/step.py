@@ -9,7 +9,8 @@ from ..planning.costs import Costs
 from ..planning.fusion import Task
 from ..planning.kernels import Product, Role, Transposition
 from ..planning.memory import Memory
-from ..planning.schedule import Group, Plan, chunk_start
+from ..planning.schedule import Plan
+from ..planning.tiling import Group, chunk_start, shares
 from .assembler import BOOL, BYTE, I32, I64, POINTER, Code, Integer, Module, Value, Variable
 from .loops import write_loops
 from .products import write_dot_products
@@ -60,10 +61,8 @@ def _write_kernel(scope: Scope, task: Task) -> None:
 def _tile_lengths(group: Group, costs: Costs, chunks: int) -> list[int]:
     if group.split is None:
         return []
-    length = costs.length(group.split.extent)
-    starts = [min(chunk_start(length, chunk, chunks), length) for chunk in range(chunks)]
-    shares = [stop - start for start, stop in zip(starts, [*starts[1:], length], strict=True)]
-    lengths = {part for share in shares for part in (min(share, group.tile), share % group.tile)}
+    parts = shares(costs.length(group.split.units), chunks, group.granule)
+    lengths = {tile for part in parts for tile in (min(part, group.tile), part % group.tile)}
     return sorted(lengths - {0})
 
 
@@ -78,9 +77,9 @@ def _write_group(code: Code, group: Group, kernels: Sequence[str], chunks: int) 
     if group.split is None:
         with code.when(chunk.equals(0)):
             return call_kernels(0, 0, code.constant(True, BOOL))
-    length = length_of(code, group.split.extent)
+    length = length_of(code, group.split.units)
     first, following = (
-        code.integer(code.least(chunk_start(length, number, chunks), length))  # type: ignore[arg-type]
+        code.integer(code.least(chunk_start(length, number, chunks, group.granule), length))  # type: ignore[arg-type]
         for number in (chunk, chunk + 1)
     )
     stop = code.select(chunk.equals(chunks - 1), code.integer(length), following)

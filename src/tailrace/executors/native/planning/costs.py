@@ -11,7 +11,8 @@ from tailrace.engine import Dim, DType, resolve
 from ..target import Target
 from .kernels import Apply, Axis, Buffer, Kernel, Product, Transposition, parts
 
-L1_BYTES, L2_BYTES = 32 << 10, 512 << 10  # What a kernel can count on keeping in each cache.
+# What a kernel can count on keeping in each cache.
+L1_BYTES, L2_BYTES, L3_BYTES = 32 << 10, 512 << 10, 8 << 20
 FMA_LATENCY = 4
 SPARSE_DENSITY = 0.2  # Assumed of a buffer that is mostly zeros.
 OPERATION_CYCLES = {
@@ -42,9 +43,13 @@ def arithmetic_cycles(kernel: Kernel) -> float:
     return sum(OPERATION_CYCLES.get(name, 0.3) for name in names) + 0.5 * len(kernel.accesses)
 
 
-def streaming_cycles(size: int) -> float:
+def streaming_cycles(size: float) -> float:
     """To pass over so many bytes, in whichever cache can hold them."""
-    return 0 if size <= L1_BYTES else size / (48 if size <= L2_BYTES else 16)
+    return (
+        0
+        if size <= L1_BYTES
+        else size / (48 if size <= L2_BYTES else 24 if size <= L3_BYTES else 8)
+    )
 
 
 class Costs(NamedTuple):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from tailrace.engine import Dim, DType, Shape, Size
@@ -16,12 +17,26 @@ class Axis:
 
     extent: Dim
 
+    @property
+    def scale(self) -> int:
+        """How many steps it takes for each row, where rows are merged with other dimensions."""
+        return self.extent.factor if isinstance(self.extent, Size) else 1
+
+    @property
+    def units(self) -> Dim:
+        """The extent in rows, which is what tiles are measured in."""
+        return self.extent // self.scale
+
 
 class Index(NamedTuple):
-    """A position along one dimension: a sum of multiples of loop variables, and an offset."""
+    """A position along one dimension: a sum of multiples of loop variables, and an offset.
+
+    Or else data decides it. Where that is out of range, nothing is stored and anything is loaded.
+    """
 
     terms: tuple[tuple[Axis, int], ...] = ()
     offset: int = 0
+    chosen: Expression | None = None
 
     @property
     def axis(self) -> Axis | None:
@@ -82,14 +97,27 @@ class Access(NamedTuple):
 
     @property
     def axes(self) -> tuple[Axis, ...]:
-        return tuple(axis for index in self.indices for axis, _ in index.terms)
+        own = (axis for index in self.indices for axis, _ in index.terms)
+        return (*own, *(axis for value in self.choices for axis in axes_of(value)))
+
+    @property
+    def choices(self) -> list[Expression]:
+        return [index.chosen for index in self.indices if index.chosen is not None]
 
     def dimension_of(self, axis: Axis | None) -> int | None:
-        """The dimension that a loop walks from end to end, if there is one."""
+        """The dimension that a loop walks from end to end, so that tiles of the two match."""
         if axis is not None and self.axes.count(axis) == 1:
             for dimension, index in enumerate(self.indices):
-                if index.axis is axis and self.buffer.shape[dimension] == axis.extent:
-                    return dimension
+                if index.terms and index.terms[0][0] is axis and not index.offset:
+                    step = index.terms[0][1]
+                    reach = sum((x.extent - 1) * n if n > 0 else step for x, n in index.terms[1:])
+                    fits = isinstance(reach, int) and reach < step
+                    if fits and (step == 1 or isinstance(axis.extent, Size)):
+                        return (
+                            dimension
+                            if self.buffer.shape[dimension] == axis.extent * step
+                            else None
+                        )
         return None
 
     @property
@@ -141,18 +169,24 @@ class Kernel:
     statements: tuple[Statement, ...]
     lanes: Axis | None = None
 
-    @property
+    @cached_property
     def reads(self) -> list[Access]:
-        found = (part for s in self.statements for part in parts(s.value))
+        values = [s.value for s in self.statements] + [c for x in self.writes for c in x.choices]
+        found = (part for value in values for part in parts(value))
         return list(dict.fromkeys(part for part in found if isinstance(part, Access)))
 
-    @property
+    @cached_property
     def writes(self) -> list[Access]:
         return [s.target for s in self.statements if s.target is not None]
 
-    @property
+    @cached_property
     def accesses(self) -> list[Access]:
         return [*self.reads, *self.writes]
+
+    @cached_property
+    def buffers(self) -> dict[Buffer, bool]:
+        """Each buffer that it touches, and whether it writes to it."""
+        return {x.buffer: False for x in self.reads} | {x.buffer: True for x in self.writes}
 
     @property
     def checks(self) -> bool:
@@ -162,6 +196,11 @@ class Kernel:
 @dataclass(eq=False)
 class Transposition(Kernel):
     """A copy whose source is contiguous along another loop than its target."""
+
+
+@dataclass(eq=False)
+class Scattering(Kernel):
+    """A kernel whose points may write to the same element, and so must keep their order."""
 
 
 @dataclass(eq=False)
@@ -200,15 +239,18 @@ def parts(expression: Expression) -> Iterator[Expression]:
     if isinstance(expression, Apply):
         for operand in dict.fromkeys(expression.operands):
             yield from parts(operand)
+    elif isinstance(expression, Access):
+        for choice in expression.choices:
+            yield from parts(choice)
 
 
-def axes_of(expression: Expression) -> set[Axis]:
-    found: set[Axis] = set()
+def axes_of(expression: Expression) -> Collection[Axis]:
+    found: dict[Axis, None] = {}
     for part in parts(expression):
         if isinstance(part, Access):
-            found.update(part.axes)
+            found.update(dict.fromkeys(part.axes))
         elif isinstance(part, Position) and isinstance(part.of, Index):
-            found.update(axis for axis, _ in part.of.terms)
+            found.update(dict.fromkeys(axis for axis, _ in part.of.terms))
     return found
 
 
@@ -220,7 +262,8 @@ def substituted(
     """The statements with some accesses, or some loop variables, in place of others."""
 
     def index(old: Index) -> Index:
-        return Index(tuple((axes.get(axis, axis), step) for axis, step in old.terms), old.offset)
+        terms = tuple((axes.get(axis, axis), step) for axis, step in old.terms)
+        return Index(terms, old.offset, old.chosen and expression(old.chosen))
 
     def access(old: Access) -> Access:
         return accesses.get(old) or Access(old.buffer, tuple(map(index, old.indices)))
@@ -241,6 +284,5 @@ def substituted(
 
 def conflicts(first: Kernel, second: Kernel) -> set[Buffer]:
     """The buffers that make the order of two kernels matter."""
-    written = [{access.buffer for access in kernel.writes} for kernel in (first, second)]
-    read = [{access.buffer for access in kernel.reads} for kernel in (first, second)]
-    return written[0] & (written[1] | read[1]) | written[1] & read[0]
+    shared = first.buffers.keys() & second.buffers.keys()
+    return {buffer for buffer in shared if first.buffers[buffer] or second.buffers[buffer]}

@@ -18,6 +18,7 @@ from .kernels import (
     Expression,
     Kernel,
     Product,
+    Scattering,
     Statement,
     Transposition,
     along,
@@ -44,8 +45,10 @@ class _Layout:
 
     def place(self, kernel: Kernel) -> None:
         options = kernel.axes[-3:] if isinstance(kernel, Product) else kernel.axes
+        target = kernel.statements[0].target
+        if target and target.choices:  # Two lanes might be sent to one place.
+            options = tuple(axis for axis in options if target.dimension_of(axis) is not None)
         lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
-        [target] = kernel.writes or [None]
         if target and target.buffer.inner is None:
             target.buffer.inner = self.best_inner(kernel, target, lanes)[1]
             target.buffer.mostly_zeros = _keeps_zeros(kernel.statements[0].value)
@@ -69,7 +72,14 @@ class _Layout:
         )
         for access in (*_read_as_vectors(kernel, lanes), *_written_as_vectors(kernel, lanes)):
             if access.buffer.inner is not None and _copy_key(access, lanes) not in self.copies:
-                own += self.copying(access, lanes)
+                is_gathered = access.contiguous_axis is not lanes and not self.to_copy(
+                    kernel, [access], lanes
+                )
+                own += (
+                    costs.points(access.axes) * GATHER_CYCLES
+                    if is_gathered
+                    else self.copying(access, lanes)
+                )
         fresh = [access for access in kernel.writes if access.buffer.inner is None]
         return own + sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
 
@@ -86,7 +96,12 @@ class _Layout:
     def to_copy(kernel: Kernel, accesses: Iterable[Access], lanes: Axis | None) -> list[Access]:
         """Plain loops can gather what transposing would not make contiguous; products cannot."""
         usable = (lanes,) if isinstance(kernel, Product) else (lanes, None)
-        return [access for access in accesses if access.contiguous_axis not in usable]
+        fixed = kernel.writes if isinstance(kernel, Scattering) else ()
+        return [
+            access
+            for access in accesses
+            if access.contiguous_axis not in usable and not access.choices and access not in fixed
+        ]
 
     def best_inner(self, kernel: Kernel, target: Access, lanes: Axis | None) -> tuple[float, int]:
         """The layout for a new buffer, and what it will cost the kernels that use it."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from tailrace.engine import Shape, replaced
 
-from .kernels import Buffer, Product, Role
-from .schedule import Group, Plan
+from .kernels import Axis, Buffer, Product, Role, Scattering
+from .schedule import Plan
+from .tiling import Group
 
 
 class Place(NamedTuple):
@@ -32,7 +33,8 @@ class Memory:
             for kernel in kernels
             for target, _, combine in kernel.statements
             if target and target.buffer.role is Role.TEMPORARY and users[target.buffer] == 1
-            if combine is None or (isinstance(kernel, Product) and len(kernel.statements) > 1)
+            if (combine is None and not isinstance(kernel, Scattering))
+            or (isinstance(kernel, Product) and len(kernel.statements) > 1)
         }
         for group in plan.groups:
             self._place(group)
@@ -58,7 +60,9 @@ class Memory:
                     free.append(self._new_words(self._chunks))
                     self._tile_words += free
                 self.places[buffer] = Place(
-                    free.pop(), replaced(buffer.shape, cut, group.tile), cut
+                    free.pop(),
+                    replaced(buffer.shape, cut, group.tile * Axis(buffer.shape[cut]).scale),
+                    cut,
                 )
             finished = [x for x in buffers if last_use[x] == number and x in group.tiled]
             free += [self.places[x].word for x in finished if x in self.places]

@@ -1,4 +1,4 @@
-"""Shares kernels among threads, and cuts them into tiles that stay in cache.
+"""Puts kernels into groups and phases, for threads to share.
 
 Loops that walk the same dimension of some buffer have one label: the batch, or a layer's width.
 A strategy is an order of labels, and each kernel splits its first-ranked loop. Kernels that split
@@ -17,8 +17,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .costs import L1_BYTES, L2_BYTES, Costs, blocks, streaming_cycles
-from .fusion import Task, fuse
+from .costs import L1_BYTES, Costs
+from .fusion import Task
 from .kernels import (
     CHUNK,
     Access,
@@ -28,30 +28,17 @@ from .kernels import (
     Expression,
     Index,
     Kernel,
-    Product,
     Role,
+    Scattering,
     Statement,
     along,
     conflicts,
 )
+from .tiling import Group, make_group
 
 SHORTEST_SPLIT = 32
-GRANULE = 16  # Chunks and tiles start at multiples of this, so that threads share no cache line.
-TILE_STEP = 48  # Whole register tiles, whichever way the loop runs through a product.
-BARRIER_CYCLES = 3000
-CYCLES_PER_SHARED_BYTE = 0.25  # For what one core writes and another then reads.
-
-
-@dataclass
-class Group:
-    tasks: list[Task]
-    tile: int
-    tiled: dict[Buffer, int]  # Buffers that hold just one tile, and the dimension that is cut.
-    cycles: float
-
-    @property
-    def split(self) -> Axis | None:
-        return self.tasks[0].split
+BARRIER_CYCLES = 4500
+CYCLES_PER_SHARED_BYTE = 0.5  # For what one core writes and another then reads.
 
 
 @dataclass
@@ -80,18 +67,11 @@ def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
     counts = sorted({n for n in (1, min(threads, useful), min(threads, useful) // 4) if n >= 1})
     plans = [
         _Scheduler(labels, costs, cycles, chunks).plan(kernels, ranking)
-        for ranking in _strategies(kernels, labels, costs)
+        for number, ranking in enumerate(_strategies(kernels, labels, costs))
         for chunks in counts
+        if chunks > 1 or number < 2
     ]
-    best = min(plans, key=lambda plan: plan.cycles)
-    for group in best.groups:
-        group.tasks = fuse(group.tasks)
-    return best
-
-
-def chunk_start(length: int, chunk: int, chunks: int) -> int:
-    """Where a share of a split loop begins. The same arithmetic runs on compiled values."""
-    return (length * chunk + chunks * GRANULE // 2) // (chunks * GRANULE) * GRANULE
+    return min(plans, key=lambda plan: plan.cycles)
 
 
 def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
@@ -105,7 +85,7 @@ def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
     for kernel in kernels:
         for axis in kernel.axes:
             if not isinstance(axis.extent, int):
-                parents[root(axis)] = root(axis.extent)
+                parents[root(axis)] = root(axis.units)
             for access in kernel.accesses:
                 if (dimension := access.dimension_of(axis)) is not None:
                     parents[root(axis)] = root((access.buffer, dimension))
@@ -117,18 +97,22 @@ def _strategies(
 ) -> Iterator[list[Hashable]]:
     lengths: dict[Hashable, int] = {}
     weights: dict[Hashable, int] = defaultdict(int)
+    outermost: list[Hashable] = []
     for kernel in kernels:
         for axis in kernel.axes:
             if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT:
-                lengths[labels[axis]] = costs.length(axis.extent)
+                lengths[labels[axis]] = costs.length(axis.units)
         for access in kernel.accesses:
             for axis in access.axes if access.buffer.role is Role.STATE else ():
                 weights[labels[axis]] += costs.bytes(access.buffer)
+                if axis is not access.contiguous_axis and costs.bytes(access.buffer) > L1_BYTES:
+                    outermost.append(labels[axis])
     rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -lengths[x])
-    columns = [x for x in lengths if weights[x]]
-    heaviest = sorted(columns, key=lambda x: (-weights[x], -lengths[x]))
-    orders = [rows + heaviest, heaviest + rows, columns[::-1] + rows, columns + rows]
-    return (list(order) for order in dict.fromkeys(map(tuple, orders)))
+    heaviest = sorted((x for x in lengths if weights[x]), key=lambda x: (-weights[x], -lengths[x]))
+    slabs = [x for x in outermost if lengths.get(x, 0) >= 3 * SHORTEST_SPLIT]
+    orders = [rows + heaviest, slabs + rows + heaviest, slabs + heaviest + rows, heaviest + rows]
+    unique = dict.fromkeys(tuple(dict.fromkeys(order)) for order in orders)
+    return map(list, unique)
 
 
 class _Scheduler:
@@ -145,6 +129,8 @@ class _Scheduler:
 
         def split(kernel: Kernel) -> Task:
             axes = [axis for axis in kernel.axes if self.labels[axis] in ranks]
+            if isinstance(kernel, Scattering):
+                axes = [axis for axis in axes if kernel.writes[0].dimension_of(axis) is not None]
             return Task(kernel, min(axes, key=lambda a: ranks[self.labels[a]], default=None))
 
         tasks = []
@@ -152,23 +138,25 @@ class _Scheduler:
             kernel, adder = self.with_partial_sums(task)
             tasks += [Task(kernel, task.split), *([split(adder)] if adder else [])]
         members: dict[tuple[int, Hashable], list[Task]] = defaultdict(list)
-        for task, level in zip(tasks, self.levels(tasks), strict=True):
+        for task, level in zip(tasks, self.levels(tasks, ranking[:1]), strict=True):
             members[level, self.label(task)].append(task)
         homes: dict[Buffer, set[Hashable]] = defaultdict(set)
         for key, group in members.items():
             for kernel, axis in group:
                 for access in kernel.accesses:
                     homes[access.buffer].add((key, access.dimension_of(axis)))
+        local = {buffer for buffer, places in homes.items() if len(places) == 1}
         by_level: dict[int, list[Group]] = defaultdict(list)
         for (level, _), group in members.items():
-            by_level[level].append(self.group(group, homes))
+            cycles = sum(self.cycles[task.kernel] for task in group)
+            by_level[level].append(make_group(group, cycles, local, self.costs, self.chunks))
         timed = [self.phase(by_level[level]) for level in sorted(by_level)]
         phases = [phase for phase, _ in timed]
         sharing = self.shared_bytes(phases) * CYCLES_PER_SHARED_BYTE
         return Plan(phases, self.chunks, sum(cycles for _, cycles in timed) + sharing)
 
     def with_partial_sums(self, task: Task) -> tuple[Kernel, Kernel | None]:
-        """A kernel that sums over its split loop, as one sum a chunk and a kernel that adds them."""
+        """A kernel that sums over its split loop, as a sum for each chunk and their adder."""
         kernel, [(target, _, combine)] = task.kernel, task.kernel.statements
         if self.chunks == 1 or not (target and combine and task.split) or task.split in target.axes:
             return kernel, None
@@ -208,13 +196,14 @@ class _Scheduler:
                 return False
         return True
 
-    def levels(self, tasks: Sequence[Task]) -> list[int]:
+    def levels(self, tasks: Sequence[Task], first: Sequence[Hashable]) -> list[int]:
         """Each task's phase: as early as it can be, unless it can wait for those who need it."""
         writers: dict[Buffer, list[int]] = defaultdict(list)
         users: dict[Buffer, list[int]] = defaultdict(list)
         followers: list[dict[int, int]] = [{} for _ in tasks]  # With the phases that must pass.
         checks = [number for number, task in enumerate(tasks) if task.kernel.checks]
-        levels = [0] * len(tasks)
+        # Work on the first-ranked label starts once all that can go before it has, in one piece.
+        levels = [len(tasks) * (self.label(task) in first) for task in tasks]
         for number, task in enumerate(tasks):
             reads, writes = task.kernel.reads, task.kernel.writes
             earlier = {n for access in reads for n in writers[access.buffer]}
@@ -235,50 +224,11 @@ class _Scheduler:
                 levels[number] = latest
         return levels
 
-    def group(self, tasks: list[Task], homes: dict[Buffer, set[Hashable]]) -> Group:
-        """Choose the tile: small enough to stay in cache, large enough to repay what it sweeps."""
-        costs, split = self.costs, tasks[0].split
-        cut = {x.buffer: x.dimension_of(axis) for kernel, axis in tasks for x in kernel.accesses}
-        sizes = {buffer: costs.bytes(buffer) for buffer in cut}
-        cycles = sum(self.cycles[task.kernel] for task in tasks)
-        if split is None:
-            return Group(tasks, 0, {}, cycles + sum(map(streaming_cycles, sizes.values())))
-        for access in (x for task in tasks for x in task.kernel.writes if CHUNK in x.axes):
-            sizes[access.buffer] //= self.chunks
-        tiled = {
-            buffer: dimension
-            for buffer, dimension in cut.items()
-            if dimension is not None and buffer.role is Role.TEMPORARY and len(homes[buffer]) == 1
-        }
-        length = costs.length(split.extent)
-        share = blocks(length, self.chunks)
-        per_unit = max(sum(sizes[x] for x in cut if cut[x] is not None) // length, 1)
-        swept = sum(sizes[x] for x in cut if cut[x] is None)
-        if any(isinstance(task.kernel, Product) for task in tasks):
-            wanted = min(max(L2_BYTES // 2 // per_unit, TILE_STEP, 192 * (swept > L2_BYTES)), 384)
-        else:
-            wanted = max(L1_BYTES // per_unit, TILE_STEP)
-        tile = wanted // TILE_STEP * TILE_STEP
-        if share <= tile * 1.5:
-            tile = (blocks(share, GRANULE) + 1) * GRANULE
-        passes = self.chunks * blocks(share, tile)
-        cycles += sum(
-            streaming_cycles(size) if cut[x] is not None else passes * streaming_cycles(size)
-            for x, size in sizes.items()
-            if x not in tiled
-        )
-        return Group(tasks, tile, tiled, cycles)
-
     def phase(self, groups: list[Group]) -> tuple[Phase, float]:
-        alone = sum(group.cycles for group in groups)
-        together = BARRIER_CYCLES + sum(g.cycles * self.largest_share(g) for g in groups)
-        return Phase(groups, together < alone), min(together, alone)
-
-    def largest_share(self, group: Group) -> float:
-        if group.split is None:
-            return 1
-        length = self.costs.length(group.split.extent)
-        return min(blocks(blocks(length, self.chunks), GRANULE // 2) * GRANULE // 2 / length, 1)
+        alone = sum(group.cycles_alone for group in groups)
+        together = BARRIER_CYCLES + sum(group.cycles_shared for group in groups)
+        is_parallel = self.chunks > 1 and together < alone
+        return Phase(groups, is_parallel), together if is_parallel else alone
 
     def shared_bytes(self, phases: Sequence[Phase]) -> float:
         """How much each core reads of what others wrote, in this run or the last."""

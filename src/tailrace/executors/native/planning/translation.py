@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Dim, DType, Node, Program, Shape
+from tailrace.engine import Dim, Node, Program, Shape
 
+from ...row_updates import row_updates
 from ...storage import inner_dimension, row_room
 from ..support import REDUCTIONS, data_operands, without_ones
 from .kernels import (
@@ -29,12 +30,15 @@ from .kernels import (
     Position,
     Product,
     Role,
+    Scattering,
     Statement,
     along,
+    axes_of,
+    parts,
 )
 
 LARGEST_INLINED = 32  # Operations in one expression. It bounds recursion and register pressure.
-LARGEST_REPEATED = 12  # A scalar this cheap is worked out again rather than passed between cores.
+LARGEST_REPEATED = 20  # A scalar this cheap is worked out again rather than passed between cores.
 
 Indices: TypeAlias = Sequence[Index]
 
@@ -43,6 +47,8 @@ class Source(NamedTuple):
     at: Callable[[Indices], Expression]
     size: int = 0  # How many operations and views lie between this and memory.
     computes: bool = False
+    is_uniform: bool = False  # Whether it is the same at all indices.
+    is_buffer: bool = False  # Whether its indices are a buffer's own.
 
 
 def translate(program: Program, mostly_zeros: Collection[int]) -> list[Kernel]:
@@ -67,9 +73,14 @@ class _Translation:
         for number in mostly_zeros:
             self.given[program.feeds[number]].mostly_zeros = True
         uses = _count_uses(program)
-        for node in program.nodes:
-            source = self.sources[node] = self.translate(node)
-            repeatable = engine.count(node.shape) == 1 and source.size <= LARGEST_REPEATED
+        self.in_place = row_updates(program)
+        deferred = {node for nodes in self.in_place.values() for node in nodes}
+        for node in (node for node in program.nodes if node not in deferred):
+            source = self.translate(node)
+            if engine.count(node.shape) == 1:
+                source = source._replace(is_uniform=True)
+            self.sources[node] = source
+            repeatable = source.is_uniform and source.size <= LARGEST_REPEATED
             is_shared = uses[node] > 1 and source.computes and not repeatable
             if is_shared or source.size > LARGEST_INLINED:
                 self.sources[node] = self.stored(node)
@@ -113,13 +124,25 @@ class _Translation:
         self.copy(node.shape, self.sources[node], buffer)
         return _loaded(buffer, node.shape)
 
+    def zeros(self, node: Node) -> Buffer:
+        buffer, zero = _temporary(node), Literal(bytes(node.dtype.itemsize), node.dtype)
+        self.copy(node.shape, Source(lambda indices: zero), buffer)
+        return buffer
+
     def view(self, x: Node, locate: Callable[[Indices], Indices]) -> Source:
         source = self.sources[x]
-        return Source(lambda indices: source.at(locate(indices)), source.size + 1, source.computes)
+        return Source(
+            lambda at: source.at(locate(at)), source.size + 1, source.computes, source.is_uniform
+        )
 
     def repeated(self, x: Node, shape: Shape) -> Source:
         """`x`, broadcast. Its arithmetic is done first, rather than once for each repeat."""
-        if self.sources[x].computes and engine.count(x.shape) not in (1, engine.count(shape)):
+        source = self.sources[x]
+        if (
+            source.computes
+            and not source.is_uniform
+            and engine.count(x.shape) != engine.count(shape)
+        ):
             self.sources[x] = self.stored(x)
         return self.view(x, lambda indices: _broadcast_indices(x.shape, indices))
 
@@ -131,7 +154,8 @@ class _Translation:
             return Apply(node.primitive.name, tuple(values[x] for x in node.inputs), node.dtype)
 
         # Repeated operands count each time, because comparing expressions visits each of them.
-        return Source(at, 1 + sum(sources[x].size - 1 for x in node.inputs), computes=True)
+        size = 1 + sum(sources[x].size - 1 for x in node.inputs)
+        return Source(at, size, True, all(source.is_uniform for source in sources.values()))
 
     def reduction(self, node: Node) -> Source:
         [x], buffer = node.inputs, _temporary(node)
@@ -151,10 +175,12 @@ class _Translation:
         for x, place in ((a, [*batch, row, depth]), (b, [*batch, depth, column])):
             place = _broadcast_indices(x.shape, place)
             factor = self.sources[x].at(place)
-            is_plain = isinstance(factor, Access) and {i.axis for i in place[-2:]} <= {*factor.axes}
+            is_plain = isinstance(factor, Access) and not factor.choices
+            is_plain = is_plain and {index.axis for index in place[-2:]} <= {*axes_of(factor)}
             if not is_plain and (is_matrix or self.sources[x].computes):
                 self.sources[x] = self.stored(x)
-            factors.append(self.sources[x].at(place))
+                factor = self.sources[x].at(place)
+            factors.append(factor)
         target = _element(buffer, node.shape, indices[:-1])
         statement = Statement(target, Apply("multiply", tuple(factors), node.dtype), "add")
         self.kernels.append((Product if is_matrix else Kernel)(axes, (statement,)))
@@ -171,8 +197,7 @@ class _Translation:
         return self.view(x, lambda indices: _windowed(node, indices))
 
     def spread(self, node: Node, x: Node) -> Source:
-        buffer = _temporary(node)
-        self.copy(node.shape, Source(lambda indices: _zero(node.dtype)), buffer)
+        buffer = self.zeros(node)
         axes, indices = _loops(x.shape)
         target = _element(buffer, node.shape, _windowed(node, indices))
         self.emit(axes, target, self.sources[x].at(indices))
@@ -191,14 +216,61 @@ class _Translation:
         """Splitting dimensions is a view. To merge them is to store through a split view."""
         if _merged(x.shape, node.shape, [Index()] * node.rank) is not None:
             return self.view(x, lambda indices: _merged(x.shape, node.shape, indices) or [])
-        axes, indices = _loops(x.shape)
         shape = node.shape
-        if _merged(shape, x.shape, indices) is None:
+        if _merged(shape, x.shape, [Index()] * x.rank) is None:
             shape = (engine.count(shape),)
-        buffer = Buffer(without_ones(shape), node.dtype)
-        target = _element(buffer, shape, _merged(shape, x.shape, indices) or [])
-        self.emit(axes, target, self.sources[x].at(indices))
-        return Source(lambda at: _element(buffer, shape, _merged(shape, node.shape, at) or []))
+
+        def merged() -> Source:
+            axes, indices = _loops(x.shape)
+            buffer = Buffer(without_ones(shape), node.dtype)
+            target = _element(buffer, shape, _merged(shape, x.shape, indices) or [])
+            self.emit(axes, target, self.sources[x].at(indices))
+            return Source(lambda at: _element(buffer, shape, _merged(shape, node.shape, at) or []))
+
+        # Windows are many times the size of their image. Copied anew for each use, they are
+        # only ever held a tile at a time.
+        return Source(lambda at: merged().at(at)) if x.primitive is engine.WINDOWS else merged()
+
+    def windows(self, node: Node, x: Node) -> Source:
+        if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):
+            self.sources[x] = self.stored(x)
+        return self.view(x, lambda indices: _under_window(node, indices))
+
+    def overlap_add(self, node: Node, patches: Node) -> Source:
+        buffer = self.zeros(node)
+        axes, indices = _loops(patches.shape)
+        target = _element(buffer, node.shape, _under_window(node, indices))
+        total = Apply("add", (target, self.sources[patches].at(indices)), node.dtype)
+        self.kernels.append(Scattering(axes, (Statement(target, total),)))
+        return _loaded(buffer, node.shape)
+
+    def gather(self, node: Node, x: Node, rows: Node) -> Source:
+        if not self.sources[x].is_buffer:
+            self.sources[x] = self.stored(x)
+        table, chosen = self.sources[x], self.sources[rows]
+
+        def at(indices: Indices) -> Expression:
+            return table.at([Index(chosen=chosen.at(indices[: rows.rank])), *indices[rows.rank :]])
+
+        return Source(at, chosen.size + 1, computes=True)
+
+    def scatter(self, node: Node, x: Node, rows: Node, values: Node) -> Source:
+        buffer = _temporary(node)
+        self.copy(node.shape, self.sources[x], buffer)
+        self.store_rows(node, buffer)
+        return _loaded(buffer, node.shape)
+
+    scatter_add = scatter
+
+    def store_rows(self, node: Node, buffer: Buffer) -> None:
+        _, rows, values = node.inputs
+        axes, indices = _loops(values.shape)
+        row = Index(chosen=self.sources[rows].at(indices[: rows.rank]))
+        target = _element(buffer, node.shape, [row, *indices[rows.rank :]])
+        value = self.sources[values].at(indices)
+        if node.primitive is engine.SCATTER_ADD:
+            value = Apply("add", (target, value), node.dtype)
+        self.kernels.append(Scattering(axes, (Statement(target, value),)))
 
     def check(self, node: Node, x: Node, holds: Node) -> Source:
         axes, indices = _loops(holds.shape)
@@ -216,16 +288,28 @@ class _Translation:
 
     def store_updates(self, program: Program) -> None:
         """State is overwritten last. A value that reads what is gone by then is computed early."""
+        whole = {old: new for old, new in program.updates.items() if old not in self.in_place}
         overwritten: set[Buffer] = set()
-        for old, new in program.updates.items():
-            indices = _loops(old.shape)[1]
-            own = _element(self.given[old], old.shape, indices)
+        for old, new in whole.items():
+            own = _element(self.given[old], old.shape, indices := _loops(old.shape)[1])
             overwritten.add(own.buffer)
-            reads = Kernel((), (Statement(None, self.sources[new].at(indices)),)).reads
-            if any(access.buffer in overwritten and access != own for access in reads):
-                self.sources[new] = self.stored(new)
-        for old, new in program.updates.items():
+            self.keep_from(new, indices, overwritten, own)
+        overwritten.update(self.given[old] for old in self.in_place)
+        for scatters in self.in_place.values():
+            for x in (x for scatter in scatters for x in scatter.inputs[1:]):
+                self.keep_from(x, _loops(x.shape)[1], overwritten)
+        for old, new in whole.items():
             self.copy(old.shape, self.sources[new], self.given[old])
+        for old, scatters in self.in_place.items():
+            for scatter in scatters:
+                self.store_rows(scatter, self.given[old])
+
+    def keep_from(
+        self, x: Node, indices: Indices, overwritten: set[Buffer], but: Access | None = None
+    ) -> None:
+        reads = (part for part in parts(self.sources[x].at(indices)) if isinstance(part, Access))
+        if any(access.buffer in overwritten and access != but for access in reads):
+            self.sources[x] = self.stored(x)
 
 
 def _count_uses(program: Program) -> Counter[Node]:
@@ -249,16 +333,14 @@ def _temporary(node: Node) -> Buffer:
     return Buffer(without_ones(node.shape), node.dtype)
 
 
-def _zero(dtype: DType) -> Literal:
-    return Literal(bytes(dtype.itemsize), dtype)
-
-
 def _element(buffer: Buffer, shape: Shape, indices: Indices) -> Access:
     return Access(buffer, tuple(i for i, dim in zip(indices, shape, strict=True) if dim != 1))
 
 
 def _loaded(buffer: Buffer, shape: Shape) -> Source:
-    return Source(lambda indices: _element(buffer, shape, indices))
+    return Source(
+        lambda at: _element(buffer, shape, at), is_uniform=not buffer.shape, is_buffer=True
+    )
 
 
 def _loops(shape: Shape) -> tuple[tuple[Axis, ...], list[Index]]:
@@ -276,6 +358,17 @@ def _windowed(node: Node, indices: Indices) -> Indices:
     """Where an element of the shorter side of a slice or a spread lies in the longer."""
     axis, start = node.attrs["axis"], engine.resolve(engine.dim_of(node.inputs[1]), ())
     return engine.replaced(indices, axis, indices[axis].scaled(node.attrs["step"], start))
+
+
+def _under_window(node: Node, indices: Indices) -> Indices:
+    """Where an element of a window lies in the image."""
+    strides, dilations = node.attrs["strides"], node.attrs["dilations"]
+    places, offsets = indices[1 : len(strides) + 1], indices[len(strides) + 1 : -1]
+    spatial = [
+        place.scaled(stride).plus(offset.scaled(dilation))
+        for place, stride, offset, dilation in zip(places, strides, offsets, dilations, strict=True)
+    ]
+    return [indices[0], *spatial, indices[-1]]
 
 
 def _merged(coarse: Shape, fine: Shape, indices: Indices) -> list[Index] | None:

@@ -75,6 +75,7 @@ if TYPE_CHECKING:
     from . import linalg as linalg
     from . import logging as logging
     from . import losses as losses
+    from . import metrics as metrics
     from . import math as math
     from . import random as random
     from . import summary as summary

@@ -62,7 +62,11 @@ VIEWS = {
     "contrib.learn.{,python.learn.}datasets.base": f"{_MNIST} .inner_names",
     "contrib.learn.{,python.learn.}datasets": ".inner_names",
     "contrib.layers.python.layers{,.initializers,.layers,.regularizers}": ".contrib.layers",
+    "contrib.layers.python.layers.{normalization,optimizers}": ".contrib.layers",
+    "contrib.layers.python.layers.utils": ".contrib.layers.utils .inner_names",
     "contrib.framework.python.ops{,.variables}": ".contrib.framework",
+    "contrib.losses.python.losses.loss_ops": ".contrib.losses",
+    "contrib.slim.python.slim.learning": ".contrib.slim.learning",
     "contrib.rnn.python.ops.{core_rnn,core_rnn_cell,core_rnn_cell_impl,rnn,rnn_cell}": _CELLS,
     "contrib.legacy_seq2seq.python.ops.seq2seq": ".contrib.legacy_seq2seq",
     # Before 1.0.

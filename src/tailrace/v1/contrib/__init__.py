@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING
 from ..framework import refuse_missing_names
 
 if TYPE_CHECKING:
+    from . import framework as framework
     from . import layers as layers
+    from . import losses as losses
+    from . import metrics as metrics
     from . import opt as opt
+    from . import slim as slim
     from . import tensorboard as tensorboard
 
 refuse_missing_names(__name__)

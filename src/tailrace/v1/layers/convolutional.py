@@ -52,7 +52,8 @@ class Conv(Affine):
         **kwargs: Any,
     ) -> None:
         super().__init__(activation, use_bias, *args, **kwargs)
-        self.filters, self.padding = int(filters), as_padding(padding, *self._paddings)
+        self.filters: Any = None if filters is None else int(filters)
+        self.padding = as_padding(padding, *self._paddings)
         self.kernel_size = per_axis(kernel_size, self.rank, "kernel_size")
         self.strides = per_axis(strides, self.rank, "strides")
         self.dilation_rate = per_axis(dilation_rate, self.rank, "dilation_rate")
@@ -69,7 +70,7 @@ class Conv(Affine):
     def _add_kernels(self, channels: int) -> int:
         """Make the kernels, and tell how many channels they give."""
         self.kernel = self._add("kernel", [*self.kernel_size, channels, self.filters])
-        return self.filters
+        return int(self.filters)
 
     def call(self, inputs: Any) -> Any:
         return self._finish(self._convolve(inputs), self._format)
@@ -114,7 +115,7 @@ class _ConvTranspose(Conv):
 
     def _add_kernels(self, channels: int) -> int:
         self.kernel = self._add("kernel", [*self.kernel_size, self.filters, channels])
-        return self.filters
+        return int(self.filters)
 
     def _convolve(self, x: Tensor) -> Tensor:
         spatial = []
@@ -138,6 +139,8 @@ class Conv3DTranspose(_ConvTranspose):
 
 
 class _SeparableConv(Conv):
+    """With None for `filters` it stops after the depthwise half, as contrib's layer can."""
+
     def __init__(
         self,
         filters: Any,
@@ -178,19 +181,22 @@ class _SeparableConv(Conv):
 
     def _add_kernels(self, channels: int) -> int:
         depthwise = [*self.kernel_size, channels, self.depth_multiplier]
-        pointwise = [*[1] * self.rank, channels * self.depth_multiplier, self.filters]
         self.depthwise_kernel = self._add("depthwise_kernel", depthwise)
-        self.pointwise_kernel = self._add("pointwise_kernel", pointwise)
-        return self.filters
+        maps = channels * self.depth_multiplier
+        if self.filters is None:
+            return maps
+        self.pointwise_kernel = self._add(
+            "pointwise_kernel", [*[1] * self.rank, maps, self.filters]
+        )
+        return int(self.filters)
 
     def _convolve(self, x: Tensor) -> Tensor:
-        maps, kernel = self._convolve_depthwise(x), self.pointwise_kernel
+        geometry = self.strides, self.padding.upper(), self._format, self.dilation_rate
+        maps = convolve(self.rank, x, self.depthwise_kernel, *geometry, "depthwise", depthwise=True)
+        if self.filters is None:
+            return maps
+        kernel = self.pointwise_kernel
         return convolve(self.rank, maps, kernel, 1, "VALID", self._format, 1, "separable_conv2d")
-
-    def _convolve_depthwise(self, x: Tensor) -> Tensor:
-        kernel, padding = self.depthwise_kernel, self.padding.upper()
-        geometry = self.strides, padding, self._format, self.dilation_rate
-        return convolve(self.rank, x, kernel, *geometry, "depthwise", depthwise=True)
 
 
 class SeparableConv1D(_SeparableConv):

@@ -117,17 +117,19 @@ class BatchNormalization(Layer):
             x = cast(inputs, mean.dtype.base_dtype)
             attrs = {"axes": self._other_axes, "shape": self._shape, "correct": self.fused}
             batch_mean, batch_variance, followed = record("BatchMoments", None, x, **attrs).outputs
-            self._update(training, [(mean, batch_mean), (variance, followed)])
+            targets = (mean, batch_mean), (variance, followed)
+            self.add_update([self._moved(training, *target) for target in targets])
             mean = while_training(training, batch_mean, mean)
             variance = while_training(training, batch_variance, variance)
-        operands = [mean, variance, self.beta, self.gamma]
+        beta: Any = self.beta
+        gamma: Any = self.gamma
         if self.axis != [len(self._aligned) - 1]:
-            operands = [None if x is None else reshape(x, self._aligned) for x in operands]
+            mean, variance, beta, gamma = (
+                None if x is None else reshape(x, self._aligned)
+                for x in (mean, variance, beta, gamma)
+            )
         epsilon = max(self.epsilon, SMALLEST_FUSED_EPSILON) if self.fused else self.epsilon
-        return normalize(inputs, *operands, epsilon)  # type: ignore[call-arg]
-
-    def _update(self, training: Any, targets: list[tuple[Variable, Tensor]]) -> None:
-        self.add_update([self._moved(training, *target) for target in targets])
+        return normalize(inputs, mean, variance, beta, gamma, epsilon)
 
     def _moved(self, training: Any, average: Variable, target: Tensor) -> Tensor:
         with name_scope("AssignMovingAvg") as scope:

@@ -22,10 +22,15 @@ _ACTIVATIONS = {
     "tanh": elementwise.tanh,
 }
 _INITIALIZERS = {
-    **{
-        name: getattr(initializers, name)
-        for name in ["zeros", "ones", "identity", "glorot_normal", "glorot_uniform", "he_normal", "he_uniform", "lecun_normal", "lecun_uniform"]
-    },
+    "zeros": initializers.zeros,
+    "ones": initializers.ones,
+    "identity": initializers.identity,
+    "glorot_normal": initializers.glorot_normal,
+    "glorot_uniform": initializers.glorot_uniform,
+    "he_normal": initializers.he_normal,
+    "he_uniform": initializers.he_uniform,
+    "lecun_normal": initializers.lecun_normal,
+    "lecun_uniform": initializers.lecun_uniform,
     # By name these are Keras's, whose spreads are narrower than those of `tf.initializers`.
     "random_normal": lambda: initializers.random_normal(stddev=0.05),
     "random_uniform": lambda: initializers.random_uniform(-0.05, 0.05),

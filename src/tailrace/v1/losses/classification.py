@@ -10,11 +10,21 @@ from tailrace import engine
 from tailrace.engine import LOG, Node
 
 from ..framework import GraphKeys, Tensor, apply, convert_to_tensor, define, name_scope
-from ..nn.cross_entropy import matching, sparse_softmax_cross_entropy_with_logits
+from ..nn.cross_entropy import (
+    matching,
+    sigmoid_cross_entropy_with_logits,
+    softmax_cross_entropy_with_logits,
+    sparse_softmax_cross_entropy_with_logits,
+)
 from ..ops.casting import cast
 from .weighting import Reduction, compute_weighted_loss
 
-__all__ = ["log_loss", "sparse_softmax_cross_entropy"]
+__all__ = [
+    "log_loss",
+    "sigmoid_cross_entropy",
+    "softmax_cross_entropy",
+    "sparse_softmax_cross_entropy",
+]
 
 
 @define("LogLoss", "labels predictions epsilon")
@@ -61,4 +71,50 @@ def sparse_softmax_cross_entropy(
         losses = sparse_softmax_cross_entropy_with_logits(
             labels=labels, logits=logits, name="xentropy"
         )
+        return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
+
+
+@define("SmoothedLabels", "labels logits smoothing")
+def _smoothed_labels(labels: Node, logits: Node, smoothing: Node, *, exclusive: bool) -> Node:
+    """Labels moved towards an even chance: of each class if they are exclusive, else of two."""
+    advice = ["class numbers go to sparse_softmax_cross_entropy"] if exclusive else []
+    labels = engine.expect_shape(labels, matching(labels, logits, *advice).type.shape)
+    if smoothing.value is not None and not smoothing.value.any():
+        return labels
+    classes = engine.as_node(engine.length(labels, -1) if exclusive else 2)
+    return labels * (1 - smoothing) + smoothing / engine.cast(classes, labels.dtype)
+
+
+def softmax_cross_entropy(
+    onehot_labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    label_smoothing: Any = 0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    with name_scope(scope, "softmax_cross_entropy_loss", [logits, onehot_labels, weights]) as scope:
+        logits = convert_to_tensor(logits)
+        inputs = cast(onehot_labels, logits.dtype), logits, label_smoothing
+        labels = apply("SmoothedLabels", None, *inputs, exclusive=True)
+        losses = softmax_cross_entropy_with_logits(labels=labels, logits=logits, name="xentropy")
+        return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
+
+
+def sigmoid_cross_entropy(
+    multi_class_labels: Any,
+    logits: Any,
+    weights: Any = 1.0,
+    label_smoothing: Any = 0,
+    scope: str | None = None,
+    loss_collection: str | None = GraphKeys.LOSSES,
+    reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
+) -> Tensor:
+    values = [logits, multi_class_labels, weights]
+    with name_scope(scope, "sigmoid_cross_entropy_loss", values) as scope:
+        logits = convert_to_tensor(logits)
+        inputs = cast(multi_class_labels, logits.dtype), logits, label_smoothing
+        labels = apply("SmoothedLabels", None, *inputs, exclusive=False)
+        losses = sigmoid_cross_entropy_with_logits(labels=labels, logits=logits, name="xentropy")
         return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)

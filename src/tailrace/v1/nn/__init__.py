@@ -1,5 +1,7 @@
 """`tf.nn`."""
 
+from typing import TYPE_CHECKING
+
 from ..framework import refuse_missing_names
 from ..ops.elementwise import sigmoid as sigmoid
 from ..ops.elementwise import tanh as tanh
@@ -7,11 +9,24 @@ from ..ops.sorting import in_top_k as in_top_k
 from ..ops.sorting import top_k as top_k
 from .activations import *
 from .candidates import *
-from .convolutions import *
 from .cross_entropy import *
 from .embeddings import *
 from .noise import *
-from .normalization import *
-from .pooling import *
 
-refuse_missing_names(__name__)
+if TYPE_CHECKING:
+    from .convolutions import *
+    from .normalization import *
+    from .pooling import *
+
+refuse_missing_names(
+    __name__,
+    {
+        ".convolutions": "atrous_conv2d atrous_conv2d_transpose conv1d conv1d_transpose conv2d "
+        "conv2d_backprop_input conv2d_transpose conv3d conv3d_transpose convolution "
+        "depthwise_conv2d depthwise_conv2d_native separable_conv2d",
+        ".normalization": "batch_norm_with_global_normalization batch_normalization "
+        "fused_batch_norm local_response_normalization lrn moments weighted_moments",
+        ".pooling": "avg_pool avg_pool1d avg_pool2d avg_pool3d max_pool max_pool1d max_pool2d "
+        "max_pool3d pool",
+    },
+)

@@ -22,12 +22,15 @@ def format_name(rank: int, channels_first: bool) -> str:
     return (_CHANNELS_FIRST if channels_first else _CHANNELS_LAST)[rank - 1]
 
 
+def is_channels_first(data_format: str | None) -> bool:
+    if data_format not in (None, *_CHANNELS_LAST, *_CHANNELS_FIRST):
+        raise ValueError(f"data_format must be like 'NHWC' or 'NCHW', not {data_format!r}")
+    return data_format in _CHANNELS_FIRST
+
+
 def sliding_attrs(rank: int, padding: Any, data_format: str | None, **steps: Any) -> dict[str, Any]:
     """An operation's attrs. Each of `steps` may be one number, or one for each (spatial) axis."""
-    if data_format not in (None, *_CHANNELS_LAST, *_CHANNELS_FIRST):
-        formats = f"{format_name(rank, False)!r} or {format_name(rank, True)!r}"
-        raise ValueError(f"data_format must be {formats}, not {data_format!r}")
-    channels_first = data_format in _CHANNELS_FIRST
+    channels_first = is_channels_first(data_format)
     attrs: dict[str, Any] = {"padding": padding, "data_format": format_name(rank, channels_first)}
     if isinstance(padding, list | tuple):
         amounts = [operator.index(amount) for pair in padding for amount in pair]

@@ -80,3 +80,33 @@ def test_a_cross_entropy_takes_the_logits_first_where_that_is_certain(session, k
         for pair in [(labels, logits), (logits, logits)]:
             with pytest.raises(ValueError, match=r"old reading is \(logits=.*new \(labels="):
                 loss(*pair)
+
+
+def test_spellings_from_before_1_0(session):
+    x = tf.constant([[1.0, 2.0]])
+    assert tf.concat(concat_dim=0, values=[x, x]).shape == [2, 2]
+    assert [y.shape for y in tf.split(split_dim=1, num_split=2, value=x)] == [[1, 1], [1, 1]]
+    assert tf.reverse(x, [False, True]).eval().tolist() == [[2, 1]]
+    assert tf.batch_matmul([x], [x], adj_y=True).eval().tolist() == [[[5]]]
+    assert tf.inv(x).eval().tolist() == [[1, 0.5]]
+    assert tf.ones_initializer([2], tf.int32).eval().tolist() == [1, 1]
+
+
+def test_the_parts_of_the_mnist_loader(tmp_path):
+    from tailrace.v1.contrib.learn.python.learn.datasets import base, mnist
+
+    def opened(name):
+        return tf.gfile.Open(base.maybe_download(name, tmp_path, mnist.DEFAULT_SOURCE_URL + name))
+
+    assert mnist.extract_images(opened("t10k-images-idx3-ubyte.gz")).shape == (10000, 28, 28, 1)
+    assert mnist.extract_labels(opened("t10k-labels-idx1-ubyte.gz"), True)[0, 7] == 1
+    with pytest.raises(FileNotFoundError, match="downloads nothing"):
+        opened("other.gz")
+
+
+def test_printing_a_checkpoint(session, tmp_path, capsys):
+    from tailrace.v1.python.tools.inspect_checkpoint import print_tensors_in_checkpoint_file
+
+    session.run(tf.Variable([3], name="n").initializer)
+    print_tensors_in_checkpoint_file(tf.train.Saver().save(session, tmp_path / "m"), "", True)
+    assert capsys.readouterr().out == "tensor_name:  n\n[3]\n"

@@ -6,8 +6,12 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tailrace import v1
 from tailrace.datasets import mnist
+from tailrace.datasets.idx import read_idx
+from tailrace.engine import Array
 
 from .examples.tutorials.mnist import input_data
 from .framework import Dimension, TensorShape
@@ -113,6 +117,20 @@ def maybe_download(filename: str, work_directory: str, source_url: str) -> str:
     if filename in mnist.USUAL_NAMES.values() and source_url.endswith(f"/mnist/{filename}"):
         return os.path.join(mnist.SHIPPED_FOLDER, filename)
     raise FileNotFoundError(f"tailrace downloads nothing: fetch {source_url} to {path}")
+
+
+def extract_images(f: Any) -> Array:
+    """`f` is an open file."""
+    return np.array(read_idx(f.name)[..., None])
+
+
+def extract_labels(f: Any, one_hot: bool = False, num_classes: int = 10) -> Array:
+    labels = np.array(read_idx(f.name))
+    return dense_to_one_hot(labels, num_classes) if one_hot else labels
+
+
+def dense_to_one_hot(labels_dense: Array, num_classes: int) -> Array:
+    return v1.keras.utils.to_categorical(labels_dense, num_classes, np.float64)
 
 
 def load_dataset(name: str) -> Any:

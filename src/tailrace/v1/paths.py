@@ -58,8 +58,7 @@ VIEWS = {
     "core.protobuf.{meta_graph,saver}_pb2": "{proto}",
     "core.protobuf.config_pb2": ".",
     "core.util.event_pb2": "{proto}",
-    "contrib.learn.{,python.learn.}datasets.mnist": _MNIST,
-    "contrib.learn.{,python.learn.}datasets.base": f"{_MNIST} .inner_names",
+    "contrib.learn.{,python.learn.}datasets.{base,mnist}": f"{_MNIST} .inner_names",
     "contrib.learn.{,python.learn.}datasets": ".inner_names",
     "contrib.layers.python.layers{,.initializers,.layers,.regularizers}": ".contrib.layers",
     "contrib.layers.python.layers.{normalization,optimizers}": ".contrib.layers",
@@ -70,6 +69,7 @@ VIEWS = {
     "contrib.rnn.python.ops.{core_rnn,core_rnn_cell,core_rnn_cell_impl,rnn,rnn_cell}": _CELLS,
     "contrib.legacy_seq2seq.python.ops.seq2seq": ".contrib.legacy_seq2seq",
     # Before 1.0.
+    "contrib.deprecated": ".summary.before_1_0",
     "{models.rnn,nn,python.ops}.seq2seq": ".contrib.legacy_seq2seq",
     "models.rnn.rnn": ".nn",
     "models.rnn.rnn_cell": _CELLS,

@@ -9,11 +9,9 @@ import numpy as np
 
 from ..framework import DType, Tensor, TensorShape, as_dtype, dtypes, refuse_arguments
 from .creation import constant, eye, fill, ones, zeros
-from .diagonals import diag_part
 from .elementwise import sign
 from .random import random_normal, random_uniform, truncated_normal
 from .shaping import reshape, transpose
-from .solving import qr
 
 __all__ = [
     "constant_initializer",
@@ -63,12 +61,22 @@ def known_lengths(shape: Any) -> list[int]:
     return [int(length) for length in TensorShape(shape)]
 
 
-class Zeros(Initializer):
+class _Filling(Initializer):
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        """Before 1.0 these were functions from a shape to a tensor."""
+        if "shape" in options or (
+            arguments and isinstance(arguments[0], list | tuple | TensorShape)
+        ):
+            return cls()(*arguments, **options)
+        return super().__new__(cls)
+
+
+class Zeros(_Filling):
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         return zeros(shape, dtype)
 
 
-class Ones(Initializer):
+class Ones(_Filling):
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         return ones(shape, dtype)
 
@@ -206,6 +214,9 @@ class Orthogonal(Initializer):
         self.gain, self.seed = gain, seed
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
+        from .diagonals import diag_part
+        from .solving import qr
+
         *leading, columns = known_lengths(TensorShape(shape).with_rank_at_least(2))
         rows = math.prod(leading)
         tall = [max(rows, columns), min(rows, columns)]

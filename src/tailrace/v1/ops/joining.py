@@ -16,6 +16,7 @@ from ..framework import (
     apply,
     convert_to_tensor,
     define,
+    either,
     integer,
     integers,
     name_scope,
@@ -42,8 +43,10 @@ def _concat(*inputs: Node) -> Node:
     return engine.concat(inputs[:-1], integer(inputs[-1]))
 
 
-def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
+def concat(values: Any, axis: Any = None, name: str = "concat", concat_dim: Any = None) -> Tensor:
     """Before 1.0 the axis came first; a number before a list can mean nothing else."""
+    if (axis := either(axis=axis, concat_dim=concat_dim)) is None:
+        raise TypeError("tf.concat needs an axis")
     if isinstance(values, int) and isinstance(axis, list | tuple):
         values, axis = axis, values
     parts = values if isinstance(values, list | tuple) else [values]
@@ -122,9 +125,20 @@ def _split_unevenly(value: Node, size_splits: Node, split_dim: Node, num_split: 
 
 
 def split(
-    value: Any, num_or_size_splits: Any, axis: Any = 0, num: Any = None, name: str = "split"
+    value: Any,
+    num_or_size_splits: Any = None,
+    axis: Any = 0,
+    num: Any = None,
+    name: str = "split",
+    split_dim: Any = None,
+    num_split: Any = None,
 ) -> list[Tensor]:
     """Before 1.0 the order was (axis, count, value); a number cannot be split."""
+    num_or_size_splits = either(num_or_size_splits=num_or_size_splits, num_split=num_split)
+    if num_or_size_splits is None:
+        raise TypeError("tf.split needs the number of pieces, or their sizes")
+    if split_dim is not None:
+        axis = either(axis=axis or None, split_dim=split_dim)
     if isinstance(value, int) and isinstance(axis, Symbolic | np.ndarray):
         value, axis = axis, value
     if hasattr(num_or_size_splits, "__index__") and not np.ndim(num_or_size_splits):
@@ -213,6 +227,9 @@ def _reverse(tensor: Node, axis: Node) -> Node:
 
 
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+    """Before 1.0 it took a flag for each axis."""
+    if isinstance(axis, list | tuple) and all(isinstance(flag, bool) for flag in axis):
+        axis = [position for position, flag in enumerate(axis) if flag]
     return apply("ReverseV2", name, tensor, axis)
 
 

@@ -1,0 +1,109 @@
+"""The model file: arrays in the safetensors format, and the rest as JSON in its header."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from tailrace.datasets.dataset import Array
+from tailrace.datasets.preprocessing import Preprocessing
+from tailrace.formats.drafts import write_atomically
+
+from .history import Epoch, History
+from .model import Model
+from .network import Layer, weight_shapes
+from .settings import Settings
+
+FORMAT, VERSION = "tailrace classifier", "1"
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Whatever was at `path` stays as it was until the whole new file is there."""
+    layout, scaling = model.preprocessing.export()
+    arrays = {f"preprocessing.{name}": array for name, array in scaling.items()}
+    for number, layer in enumerate(model.layers):
+        arrays |= {f"layers.{number}.{name}": array for name, array in layer._asdict().items()}
+    # The library writes an array's memory as it lies.
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    parts = {
+        "classes": model.classes,
+        "preprocessing": layout,
+        "settings": dataclasses.asdict(model.settings),
+        "history": model.history._asdict(),
+    }
+    # A grid search may have given the settings NumPy's numbers.
+    metadata = {name: json.dumps(part, default=np.generic.item) for name, part in parts.items()}
+    metadata |= {"format": FORMAT, "format_version": VERSION}
+    metadata["checksum"] = _checksum(metadata, arrays)
+    try:
+        write_atomically(os.fspath(path), safetensors.numpy.save(arrays, metadata))
+    except OSError as error:  # It would name the draft, which the user knows nothing of.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Reads numbers and text, and runs no code. Any other file is a ValueError that says why."""
+    open(path, "rb").close()  # For Python's own errors about a missing file or a folder.
+    try:
+        return _model(*_read(os.fspath(path)))
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
+
+
+def _read(path: str) -> tuple[dict[str, str], dict[str, Array]]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = dict(file.metadata() or {})
+            if metadata.get("format") != FORMAT:
+                raise ValueError("it is a safetensors file, but not a tailrace model")
+            if (version := metadata.get("format_version")) != VERSION:
+                raise ValueError(
+                    f"it has format version {version}, and this tailrace reads version {VERSION}"
+                )
+            names = file.keys()
+            arrays = {name: file.get_tensor(name) for name in names}
+    except (safetensors.SafetensorError, OSError, TypeError) as error:
+        raise ValueError(f"it is not a model file, or is damaged or cut short ({error})") from None
+    if metadata.pop("checksum", None) != _checksum(metadata, arrays):
+        raise ValueError("it is damaged: its content does not match its checksum")
+    return metadata, arrays
+
+
+def _checksum(metadata: Mapping[str, str], arrays: Mapping[str, Array]) -> str:
+    """The format has none, and a damaged weight would give wrong answers in silence."""
+    checksum = zlib.crc32(json.dumps(metadata, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.data, checksum)
+    return f"{checksum:08x}"
+
+
+def _model(metadata: Mapping[str, str], arrays: Mapping[str, Array]) -> Model:
+    try:
+        settings = Settings(**_fields(metadata["settings"]))
+        classes = tuple(map(str, json.loads(metadata["classes"])))
+        scaling = {name.removeprefix("preprocessing."): x for name, x in arrays.items()}
+        preprocessing = Preprocessing.restore(json.loads(metadata["preprocessing"]), scaling)
+        history = History(**_fields(metadata["history"]))
+        history = history._replace(epochs=tuple(Epoch(*epoch) for epoch in history.epochs))
+        layers = []
+        for number, shape in enumerate(weight_shapes(settings, preprocessing, len(classes))):
+            layer = Layer(*(arrays[f"layers.{number}.{name}"] for name in Layer._fields))
+            if (layer.weights.shape, layer.biases.shape) != (shape, shape[-1:]):
+                raise ValueError(f"layer {number} should have weights of shape {shape}")
+            layers.append(layer)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"its parts do not make a model ({error!r})") from None
+    return Model(settings, classes, preprocessing, tuple(layers), history)
+
+
+def _fields(text: str) -> dict[str, Any]:
+    return {name: tuple(x) if isinstance(x, list) else x for name, x in json.loads(text).items()}

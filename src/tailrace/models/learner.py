@@ -1,0 +1,162 @@
+"""A network with a loss and an optimiser, which learns one epoch at a time."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import tailrace.v1 as tf
+from tailrace.datasets.dataset import Array
+from tailrace.datasets.preprocessing import Preprocessing
+
+from .augmentation import distorted
+from .network import Layer, Network, portions
+from .settings import Settings
+
+OPTIMIZERS: dict[str, Callable[[tf.Tensor], tf.train.Optimizer]] = {
+    "adam": tf.train.AdamOptimizer,
+    "sgd": tf.train.GradientDescentOptimizer,
+    "momentum": functools.partial(tf.train.MomentumOptimizer, momentum=0.9, use_nesterov=True),
+    "rmsprop": tf.train.RMSPropOptimizer,
+    "adagrad": tf.train.AdagradOptimizer,
+}
+# A perceptron learns from a row until the right class leads by this much. Without a margin it
+# never settles on noisy data; with this one, the softmax of its scores is a fair probability.
+MARGIN = 3.0
+# Rows are gathered, distorted and reported on this many steps at a time.
+STEPS_AT_ONCE = 32
+
+
+class Diverged(ValueError):
+    """The loss or the weights stopped being finite."""
+
+
+class Score(NamedTuple):
+    loss: float
+    accuracy: float
+
+
+class Learner:
+    """It pickles, optimiser and all, so that learning can go on later as if it had not paused."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        preprocessing: Preprocessing,
+        class_count: int,
+        layers: Sequence[Layer] | None = None,
+    ) -> None:
+        self.settings, self.preprocessing, self._class_count = settings, preprocessing, class_count
+        self.random = np.random.default_rng(settings.seed)
+        self.steps = 0
+        self.network = network = Network(settings, preprocessing, class_count, layers)
+        network.session.state.warns_of_non_finite = False  # `Diverged` says more.
+        with network.session.graph.as_default():
+            self._labels = tf.placeholder(tf.int32, [None])
+            # As constants these would make each data set compile a step of its own.
+            self._rate, self._penalty = (tf.placeholder(tf.float32, []) for _ in range(2))
+            losses, hits = self._judge(network.scores)
+            self._loss, self._hits = tf.reduce_mean(losses), tf.reduce_sum(hits)
+            self._step = self._descend()
+            self._variables = tf.global_variables()
+            slots = self._variables[2 * len(network.weights) :]
+            network.session.run(tf.variables_initializer(slots))
+
+    def _judge(self, scores: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each row's loss, and 1 where its class has the highest score."""
+        targets = tf.one_hot(self._labels, self._class_count)
+        right = tf.reduce_sum(scores * targets, 1)
+        best_wrong = tf.reduce_max(scores - 1e30 * targets, 1)
+        if self.settings.model == "perceptron":
+            losses = tf.nn.relu(MARGIN + best_wrong - right)
+        else:
+            losses = tf.nn.softmax_cross_entropy_with_logits_v2(targets, scores)
+        return losses, tf.cast(right > best_wrong, tf.float32)
+
+    def _descend(self) -> tf.Operation:
+        optimizer = OPTIMIZERS[self.settings.optimizer](self._rate)
+        # The penalty goes straight into the gradient: the loss that is shown is the data's alone.
+        weights = optimizer.compute_gradients(self._loss)
+        count = len(self.network.weights)
+        penalised = [(gradient + self._penalty * x, x) for gradient, x in weights[:count]]
+        return optimizer.apply_gradients(penalised + weights[count:])
+
+    def steps_for(self, rows: int) -> int:
+        assert self.settings.batch
+        return math.ceil(rows / self.settings.batch)
+
+    def epoch(
+        self, inputs: Array, labels: Array, rows: Array, rates: Array, penalty: float
+    ) -> Iterator[tuple[int, Score]]:
+        """Learns from the chosen rows, a step for each rate, yielding the steps and score so far."""
+        order, rates = self.random.permutation(rows), rates.astype(np.float32)
+        # Batches are nearly equal, since a last one of a few rows would only add noise.
+        bounds = (np.arange(len(rates) + 1) * len(rows) // len(rates)).tolist()
+        run, fetches = self.network.session.run, [self._loss, self._hits, self._step]
+        entrance, strength = self.network.entrance(inputs), np.array(penalty, np.float32)
+        total_loss = total_hits = 0.0
+        for first in range(0, len(rates), STEPS_AT_ONCE):
+            last = min(first + STEPS_AT_ONCE, len(rates))
+            start, stop = bounds[first], bounds[last]
+            x, y = inputs.take(order[start:stop], axis=0), labels.take(order[start:stop])
+            if self.settings.augment:
+                x = distorted(x, self.preprocessing.layout, self.random)
+            for step in range(first, last):
+                low, high = bounds[step] - start, bounds[step + 1] - start
+                feeds = {
+                    entrance: x[low:high],
+                    self._labels: y[low:high],
+                    self._rate: rates[step, ...],
+                    self._penalty: strength,
+                }
+                loss, hits, _ = run(fetches, feeds)
+                total_loss += float(loss) * (high - low)
+                total_hits += float(hits)
+            self.steps += last - first
+            if not math.isfinite(total_loss):
+                raise self._diverged(x)
+            yield last, Score(total_loss / stop, total_hits / stop)
+
+    def score(self, inputs: Array, labels: Array) -> Score:
+        total_loss = total_hits = 0.0
+        for rows in portions(len(inputs)):
+            feeds = {self.network.entrance(inputs): inputs[rows], self._labels: labels[rows]}
+            loss, hits = self.network.session.run([self._loss, self._hits], feeds)
+            total_loss += float(loss) * len(labels[rows])
+            total_hits += float(hits)
+        if not math.isfinite(total_loss):
+            raise self._diverged(inputs)
+        return Score(total_loss / len(inputs), total_hits / len(inputs))
+
+    def layers(self) -> tuple[Layer, ...]:
+        """A copy of the weights. No loss has yet shown what the last step did, so check them."""
+        layers = self.network.layers()
+        if not all(np.isfinite(array).all() for layer in layers for array in layer):
+            raise self._diverged(np.zeros(0))
+        return layers
+
+    def _diverged(self, inputs: Array) -> Diverged:
+        settings = self.settings
+        if not np.abs(inputs).max(initial=0) < np.float32(1e6):
+            cause = "the features hold huge or infinite numbers"
+        elif (settings.penalty or 0) > 1:
+            cause = f"the penalty of {settings.penalty:g} is too high; try a much lower one"
+        else:
+            cause = f"the rate of {settings.rate:g} is too high; try a much lower one"
+        return Diverged(
+            f"training stopped after {self.steps:,} steps, because the loss is not finite. "
+            f"Most likely {cause}"
+        )
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        arguments = self.settings, self.preprocessing, self._class_count
+        return arguments, self.random, self.steps, self.network.session.run(self._variables)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Learner.__init__(self, *state[0])
+        _, self.random, self.steps, values = state
+        self.network.assign(self._variables, values)

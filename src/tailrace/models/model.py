@@ -1,0 +1,48 @@
+"""A trained classifier."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tailrace.datasets.dataset import Array
+from tailrace.datasets.preprocessing import Preprocessing
+
+from .history import History
+from .network import Layer, Network, portions
+from .settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that prediction needs, and how it was trained. The settings have no gaps left."""
+
+    settings: Settings
+    classes: tuple[str, ...]
+    preprocessing: Preprocessing
+    layers: tuple[Layer, ...]
+    history: History
+
+    def probabilities(self, features: Array) -> Array:
+        """For each row of raw features, a float32 probability for each class."""
+        network = self._network
+        result = np.empty((len(features), len(self.classes)), np.float32)
+        for rows in portions(len(features)):
+            inputs = network.prepared(features[rows])
+            feeds = {network.entrance(inputs): inputs}
+            result[rows] = network.session.run(network.probabilities, feeds)
+        if len(unanswered := np.flatnonzero(np.isnan(result).any(axis=1))):
+            raise ValueError(
+                f"row {unanswered[0] + 1} holds a number too large for the model to classify"
+            )
+        return result
+
+    @functools.cached_property
+    def _network(self) -> Network:
+        return Network(self.settings, self.preprocessing, len(self.classes), self.layers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_network"}

@@ -115,6 +115,15 @@ def test_the_profile_comes_last_however_the_script_ends(write, tailrace):
     assert errors.endswith("ValueError: the end\n" + report)
 
 
+def test_a_latex_preamble_may_be_a_list(write, tailrace):
+    script = """
+        import matplotlib
+        matplotlib.rcParams.update({"pgf.preamble": ["a", "b"], "text.latex.preamble": "c"})
+        print(matplotlib.rcParams["pgf.preamble"], matplotlib.rcParams["text.latex.preamble"])
+        """
+    assert tailrace("run", write("main.py", script))[:2] == (0, "a\nb c\n")
+
+
 def test_dropped_names_are_back_inside_a_run_only(write, python, tailrace):
     script = """
         import numpy as np

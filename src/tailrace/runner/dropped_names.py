@@ -1,4 +1,4 @@
-"""Gives NumPy and SciPy back the names that they had in TensorFlow 1's day."""
+"""Gives NumPy, SciPy and Matplotlib back what they had in TensorFlow 1's day."""
 
 import math
 import sys
@@ -48,3 +48,11 @@ def restore_scipy(scipy: ModuleType) -> None:
     from tailrace.runner import scipy_misc
 
     vars(scipy)["misc"] = sys.modules["scipy.misc"] = scipy_misc
+
+
+def restore_matplotlib(matplotlib: ModuleType) -> None:
+    """A LaTeX preamble could be a list of lines."""
+    validators = matplotlib.RcParams.validate
+    as_string = validators["pgf.preamble"]
+    for key in ("pgf.preamble", "text.latex.preamble"):
+        validators[key] = lambda x: as_string("\n".join(x) if isinstance(x, list | tuple) else x)

@@ -59,6 +59,7 @@ def _prepare_imports(path: str, libraries: set[str], version: int | None) -> Non
     install_alias()
     after_import(
         {
+            "matplotlib": dropped_names.restore_matplotlib,
             "numpy": dropped_names.restore_numpy,
             "scipy": dropped_names.restore_scipy,
             "multiprocessing.spawn": _start_children_here,

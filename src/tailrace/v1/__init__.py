@@ -33,14 +33,11 @@ from .framework.shapes import TensorShape as TensorShape
 from .ops.assertions import *
 from .ops.assignment import *
 from .ops.casting import *
-from .ops.clipping import *
 from .ops.control import *
 from .ops.creation import *
-from .ops.diagonals import *
 from .ops.differentiation import *
 from .ops.elementwise import *
 from .ops.indexing import *
-from .ops.initialization import *
 from .ops.joining import *
 from .ops.modes import *
 from .ops.products import *
@@ -48,9 +45,7 @@ from .ops.random import *
 from .ops.reductions import *
 from .ops.renamed import *
 from .ops.shaping import *
-from .ops.sharing import *
 from .ops.slicing import *
-from .ops.solving import *
 from .ops.sorting import *
 from .ops.variable_scopes import *
 from .ops.variables import *
@@ -75,13 +70,23 @@ if TYPE_CHECKING:
     from . import linalg as linalg
     from . import logging as logging
     from . import losses as losses
-    from . import metrics as metrics
     from . import math as math
+    from . import metrics as metrics
     from . import random as random
     from . import summary as summary
     from . import test as test
     from .framework.serialization import *
     from .logging import get_logger as get_logger
+    from .ops.branching import *
+    from .ops.clipping import *
+    from .ops.diagonals import *
+    from .ops.host_calls import *
+    from .ops.initialization import *
+    from .ops.looping import *
+    from .ops.sequences import *
+    from .ops.sharing import *
+    from .ops.solving import *
+    from .ops.tensor_arrays import *
     from .runtime.tracing import *
     from .summary import Event as Event
     from .summary import HistogramProto as HistogramProto
@@ -101,6 +106,21 @@ refuse_missing_names(
     {
         ".framework.serialization": "AttrValue GraphDef MetaGraphDef NodeDef",
         ".logging": "get_logger",
+        ".ops.clipping": "clip_by_average_norm clip_by_global_norm clip_by_norm global_norm",
+        ".ops.diagonals": "cross diag diag_part matrix_band_part matrix_diag matrix_diag_part "
+        "matrix_set_diag matrix_transpose trace",
+        ".ops.initialization": "constant_initializer glorot_normal_initializer "
+        "glorot_uniform_initializer ones_initializer orthogonal_initializer "
+        "random_normal_initializer random_uniform_initializer truncated_normal_initializer "
+        "uniform_unit_scaling_initializer variance_scaling_initializer zeros_initializer",
+        ".ops.sharing": "get_local_variable get_variable make_template",
+        ".ops.solving": "cholesky cholesky_solve matrix_determinant matrix_inverse matrix_solve "
+        "matrix_solve_ls matrix_triangular_solve qr self_adjoint_eig self_adjoint_eigvals svd",
+        ".ops.branching": "case cond switch_case",
+        ".ops.host_calls": "Print numpy_function print py_func",
+        ".ops.looping": "foldl foldr map_fn scan while_loop",
+        ".ops.sequences": "reverse_sequence sequence_mask",
+        ".ops.tensor_arrays": "TensorArray",
         ".runtime.tracing": "RunMetadata RunOptions",
         ".summary": "Event HistogramProto SessionLog Summary SummaryMetadata",
         ".summary.before_1_0": "histogram_summary image_summary merge_all_summaries "

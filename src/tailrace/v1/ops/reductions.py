@@ -9,7 +9,6 @@ import numpy as np
 
 from tailrace import engine
 from tailrace.engine import Axes, Node, Primitive, Type
-from tailrace.engine.factorizations import SINGULAR_VALUES
 
 from ..framework import (
     DType,
@@ -171,6 +170,8 @@ def _norm(x: Node, *, ord: float | str, axis: Any, keepdims: bool) -> Node:
         sums = engine.reduce(engine.SUM, engine.ABS(x), axis[0 if ord == 1 else 1], keepdims=True)
         result = engine.reduce(engine.MAX, sums, axes, keepdims=True)
     elif is_matrix and ord == 2:
+        from tailrace.engine.factorizations import SINGULAR_VALUES
+
         others = [other for other in range(x.rank) if other not in axes]
         values = SINGULAR_VALUES(engine.transpose(x, [*others, *axes]))
         result = engine.expand_dims(engine.reduce(engine.MAX, values, -1), axes)

@@ -127,6 +127,7 @@ def regularizers(tf, given):
         layers.l2_regularizer(given.value(0.25))(x),
         layers.l1_l2_regularizer(0.5, 2.0)(x),
         layers.l2_regularizer(0.0)(x),
+        given.run([tf.keras.regularizers.l1()(x), tf.keras.regularizers.l2(0.5)(x)]),
         layers.apply_regularization(layers.l1_regularizer(0.1), [x, make(tf)]),
         len(tf.get_collection(tf.GraphKeys.REGULARIZATION_LOSSES)),
     )
@@ -143,6 +144,8 @@ INITIALIZERS = {
     "glorot_normal": lambda tf: tf.glorot_normal_initializer(1),
     "he_normal": lambda tf: tf.initializers.he_normal(1),
     "lecun_uniform": lambda tf: tf.initializers.lecun_uniform(1),
+    "keras_uniform": lambda tf: tf.keras.initializers.RandomUniform(seed=1),
+    "keras_truncated": lambda tf: tf.keras.initializers.TruncatedNormal(seed=1),
     "xavier": lambda tf: tf.contrib.layers.xavier_initializer(seed=1),
     "contrib_scaling": lambda tf: tf.contrib.layers.variance_scaling_initializer(seed=1),
 }

@@ -47,7 +47,7 @@ def gradients(
         terms[node].append(grad)
 
     for output, seed in zip(outputs, seeds or [None] * len(outputs), strict=True):
-        if output.dtype.kind == "f":
+        if output.dtype.kind == "f" and output in reached:
             add(output, full_like(output, 1) if seed is None else broadcast(seed, lengths(output)))
     for node in reversed(path):
         if not (node in terms or node in part_sums) or node.primitive.gradient is None:

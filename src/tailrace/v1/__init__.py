@@ -77,8 +77,10 @@ if TYPE_CHECKING:
     from . import test as test
     from .framework.serialization import *
     from .logging import get_logger as get_logger
+    from .nn.pixels import *
     from .ops.branching import *
     from .ops.clipping import *
+    from .ops.confusion import *
     from .ops.diagonals import *
     from .ops.host_calls import *
     from .ops.initialization import *
@@ -106,7 +108,9 @@ refuse_missing_names(
     {
         ".framework.serialization": "AttrValue GraphDef MetaGraphDef NodeDef",
         ".logging": "get_logger",
+        ".nn.pixels": "depth_to_space extract_image_patches space_to_depth",
         ".ops.clipping": "clip_by_average_norm clip_by_global_norm clip_by_norm global_norm",
+        ".ops.confusion": "confusion_matrix",
         ".ops.diagonals": "cross diag diag_part matrix_band_part matrix_diag matrix_diag_part "
         "matrix_set_diag matrix_transpose trace",
         ".ops.initialization": "constant_initializer glorot_normal_initializer "

@@ -51,3 +51,19 @@ def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
     columns = zip(*map(flatten, structure), strict=True)
     return pack_sequence_as(structure[0], [func(*leaves) for leaves in columns])
+
+
+def _outline(structure: Any, check_types: bool) -> Any:
+    if not is_sequence(structure):
+        return "."
+    if isinstance(structure, Mapping):
+        return {key: _outline(structure[key], check_types) for key in structure}
+    parts = [_outline(part, check_types) for part in structure]
+    return tuple(parts) if check_types and isinstance(structure, tuple) else parts
+
+
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+    """With `check_types`, a list is not the same as a tuple."""
+    first, second = _outline(nest1, check_types), _outline(nest2, check_types)
+    if first != second:
+        raise ValueError(f"the two structures differ: {first} and {second}".replace("'.'", "."))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .convolutions import *
     from .embeddings import *
     from .normalization import *
+    from .pixels import depth_to_space as depth_to_space
+    from .pixels import space_to_depth as space_to_depth
     from .pooling import *
     from .recurrence import *
 
@@ -31,6 +33,7 @@ refuse_missing_names(
         ".embeddings": "embedding_lookup nce_loss sampled_softmax_loss",
         ".normalization": "batch_norm_with_global_normalization batch_normalization "
         "fused_batch_norm local_response_normalization lrn moments weighted_moments",
+        ".pixels": "depth_to_space space_to_depth",
         ".pooling": "avg_pool avg_pool1d avg_pool2d avg_pool3d max_pool max_pool1d max_pool2d "
         "max_pool3d pool",
         ".recurrence": "bidirectional_dynamic_rnn bidirectional_rnn dynamic_rnn rnn "

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
 from tailrace import engine
-from tailrace.engine import Node, Program, Type
+from tailrace.engine import UNKNOWN, Node, Program, Type
 from tailrace.executors import Traced
 
 from .. import errors
 from ..framework import Operation, Tensor
 from ..framework.op_types import ValueNeeded, as_nodes
+from .probing import RanksNeeded
 from .schedule import Schedule, written_variables
 from .state import State
 
@@ -30,20 +32,27 @@ class Lowering:
         fetches: Sequence[Tensor | Operation],
         feeds: Sequence[tuple[Tensor, Type]],
     ) -> None:
-        self.state = state
+        fed = {tensor for tensor, _ in feeds}
+        self._begin(state, Schedule(fetches, fed), fed, engine.stabiliser())
+        self._fetches = fetches
+        self._feeds = [engine.parameter(type) for _, type in feeds]
+        pairs = zip(feeds, self._feeds, strict=True)
+        self._lower_all({x: engine.cast(node, x.node.dtype) for (x, _), node in pairs})
+
+    def _begin(
+        self, state: State, schedule: Schedule, fed: set[Tensor], stabilise: engine.Rewriter
+    ) -> None:
+        self.state, self.fed, self._schedule, self._stabilise = state, fed, schedule, stabilise
         self.values: dict[Tensor, Node] = {}
         self.effects: list[Node] = []
         self.written: dict[Tensor, Node] = {}  # Each variable that is written, at its latest.
-        self._fetches = fetches
-        self._fed = {tensor for tensor, _ in feeds}
-        self._schedule = Schedule(fetches, self._fed)
-        self._stabilise = engine.stabiliser()
         self._parameters: dict[Operation, Node] = {}  # Variables and streams, before the run.
-        self._streams: dict[Operation, Node] = {}
+        self.streams: dict[Operation, Node] = {}
         self._versions: dict[Tensor, dict[Operation, Node]] = {}
-        self._feeds = [engine.parameter(type) for _, type in feeds]
-        for (tensor, _), node in zip(feeds, self._feeds, strict=True):
-            self.values[tensor] = self._watch(tensor, engine.cast(node, tensor.node.dtype))
+
+    def _lower_all(self, given: Mapping[Tensor, Node]) -> None:
+        for tensor, node in given.items():
+            self.values[tensor] = self._watch(tensor, node)
         for op in self._schedule.operations:
             self.lower(op)
 
@@ -66,13 +75,13 @@ class Lowering:
     def inputs(self, op: Operation) -> list[Node]:
         """The values that an operation gets. Each write applies to the result of the last."""
         variables = written_variables(op)
-        if fed := [variable.name for variable in variables if variable in self._fed]:
+        if fed := [variable.name for variable in variables if variable in self.fed]:
             raise errors.InvalidArgumentError(None, op, op.describe(f"cannot change the fed {fed}"))
         latest = [self.written.get(variable, self.values[variable]) for variable in variables]
         return [*latest, *(self.read(op, tensor) for tensor in op.inputs[len(variables) :])]
 
     def read(self, reader: Operation, tensor: Tensor) -> Node:
-        if tensor.variable is None or tensor in self._fed:
+        if tensor.variable is None or tensor in self.fed:
             return self.values[tensor]
         write = self._schedule.write_seen(reader, tensor.variable)
         return self._versions[tensor.variable][write] if write else self.values[tensor.variable]
@@ -89,6 +98,14 @@ class Lowering:
             self._parameters[op] = engine.parameter(type)
         return self._parameters[op]
 
+    def take_on(
+        self, op: Operation, effects: Sequence[Node], streams: Mapping[Operation, Node]
+    ) -> None:
+        """Have the run do what a special operation does beside giving its outputs."""
+        if op in self._schedule.live:
+            self.effects += effects
+            self.streams |= streams
+
     def _compose(self, op: Operation) -> Sequence[Node]:
         op_type = op.op_type
         if op_type.special:
@@ -101,7 +118,7 @@ class Lowering:
             self.effects += nodes
         if op.op_type.random:
             used = engine.element_count(nodes[0]) * BLOCKS_PER_NUMBER
-            self._streams[op] = self._parameters[op] + engine.to_vector([0, 0, used])
+            self.streams[op] = self._parameters[op] + engine.to_vector([0, 0, used])
         for variable, node in zip(written_variables(op), nodes, strict=False):
             node = self._watch(variable, engine.expect_shape(node, variable.node.shape))
             self.written[variable] = self._versions.setdefault(variable, {})[op] = node
@@ -109,9 +126,11 @@ class Lowering:
     def _define(self, tensor: Tensor, node: Node) -> None:
         if tensor in self._schedule.bypassed:
             self.values[tensor] = engine.WATCH(self.values[tensor], node)
-        elif tensor not in self._fed:
+        elif tensor not in self.fed:
             if tensor.has_declared_shape:
                 node = engine.expect_shape(node, tensor.node.type.shape)
+            if node.type.shape is None and tensor in self.state.prober.ranks:
+                node = engine.expect_shape(node, (UNKNOWN,) * self.state.prober.ranks[tensor])
             self.values[tensor] = self._watch(tensor, node)
 
     def _watch(self, tensor: Tensor, node: Node) -> Node:
@@ -129,7 +148,16 @@ class Lowering:
             problem = "needs its axes and counts to be constants, not values that a run computes"
         else:
             problem = "needs the rank of its input, which no feed settles: call set_shape on it"
+            if need := self._ranks_needed(op, op.describe(problem, types)):
+                return need
         return errors.UnimplementedError(None, op, op.describe(problem, types))
+
+    def _ranks_needed(self, op: Operation, message: str) -> RanksNeeded | None:
+        """A request to run as far as the tensors of unknown rank, if there are any."""
+        live = self._schedule.live
+        nodes = {x: v for x, v in self.values.items() if v.type.shape is None and x.op in live}
+        probe = functools.partial(self._traced, [*nodes.values()], {}, ())
+        return RanksNeeded(op, message, [*nodes], probe) if nodes else None
 
     def _result(self, tensor: Tensor) -> Node:
         """A variable comes back updated, as TensorFlow's reference variables do."""
@@ -140,15 +168,20 @@ class Lowering:
 
     def finish(self) -> Traced:
         """The Program gives the fetched tensors that are not fed, in order."""
-        computed = [x for x in self._fetches if isinstance(x, Tensor) and x not in self._fed]
-        changes = {variable.op: node for variable, node in self.written.items()} | self._streams
+        computed = [x for x in self._fetches if isinstance(x, Tensor) and x not in self.fed]
+        changes = {variable.op: node for variable, node in self.written.items()} | self.streams
+        return self._traced([self._result(tensor) for tensor in computed], changes, self.effects)
+
+    def _traced(
+        self, results: Sequence[Node], changes: Mapping[Operation, Node], effects: Sequence[Node]
+    ) -> Traced:
         try:
             program = Program.simplified(
                 self._feeds,
                 list(self._parameters.values()),
-                [self._result(tensor) for tensor in computed],
+                results,
                 {self._parameters[op]: node for op, node in changes.items()},
-                self.effects,
+                effects,
             )
         except engine.UnboundParameter as error:
             assert isinstance(error.node.origin, Operation)

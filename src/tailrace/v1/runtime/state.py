@@ -10,6 +10,7 @@ from tailrace import engine
 from tailrace.executors import Cell
 
 from ..framework import Operation, user_location
+from .probing import Prober
 
 
 class State:
@@ -18,7 +19,8 @@ class State:
     def __init__(self) -> None:
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
-        self._has_warned = False
+        self.warns_of_non_finite = True
+        self.prober = Prober()
 
     def cell(self, op: Operation) -> Cell:
         if op not in self._cells:
@@ -35,8 +37,8 @@ class State:
 
     def _warn_of_non_finite(self, op: Operation) -> None:
         """One variable soon spoils the others, so only the first is worth a warning."""
-        if not self._has_warned:
-            self._has_warned = True
+        if self.warns_of_non_finite:
+            self.warns_of_non_finite = False
             user_location().warn(
                 f'this run left NaN or infinity in the variable "{op.name}" ({op.location}). The '
                 "usual causes are too high a learning rate, unscaled inputs, and a log or a "

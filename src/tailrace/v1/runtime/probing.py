@@ -1,0 +1,64 @@
+"""Finds the ranks that only running can tell, such as those of a Python function's results.
+
+When a run cannot be lowered without them, the part before is run first, and changes nothing. The
+Python functions that it calls are not called again: the real run is handed the same results.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tailrace.engine import Array
+from tailrace.executors import Function, Traced
+
+from .. import errors
+from ..framework import Operation, Tensor
+
+
+class RanksNeeded(errors.UnimplementedError):
+    """`probe` traces a run that gives these tensors."""
+
+    def __init__(
+        self, op: Operation, message: str, tensors: Sequence[Tensor], probe: Callable[[], Traced]
+    ) -> None:
+        super().__init__(None, op, message)
+        self.tensors, self.probe = tensors, probe
+
+
+class Prober:
+    """A session's knowledge of ranks."""
+
+    def __init__(self) -> None:
+        self.ranks: dict[Tensor, int] = {}
+        self._answers: dict[Operation, list[Any]] = defaultdict(list)
+        self._calls: Counter[Operation] = Counter()
+        self._is_under_way = False
+
+    def call_once(self, op: Operation, function: Callable[[], Any]) -> Any:
+        """What an operation's call to Python gives, unless a probe has made that call already."""
+        if not self._is_under_way:
+            return function()
+        if self._calls[op] == len(self._answers[op]):
+            self._answers[op].append(function())
+        self._calls[op] += 1
+        return self._answers[op][self._calls[op] - 1]
+
+    def run(self, need: RanksNeeded, function: Function, feeds: Sequence[Array]) -> list[Array]:
+        """Call a function whose tracing was held up, after as many probes as that takes."""
+        self._is_under_way = True
+        try:
+            while True:
+                probe = Function(lambda _: need.probe(), [False] * len(feeds), "a probe of ranks")
+                ranks = (value.ndim for value in probe(feeds))
+                self.ranks.update(zip(need.tensors, ranks, strict=True))
+                self._calls.clear()
+                try:
+                    return function(feeds)
+                except RanksNeeded as further:
+                    need = further
+        finally:
+            self._is_under_way = False
+            self._answers.clear()
+            self._calls.clear()

@@ -7,6 +7,7 @@ from ..nn.activations import softmax as softmax
 from ..nn.activations import softplus as softplus
 from ..nn.activations import softsign as softsign
 from ..nn.activations import zero_fraction as zero_fraction
+from ..ops.confusion import *
 from ..ops.elementwise import *
 from ..ops.indexing import segment_mean as segment_mean
 from ..ops.indexing import segment_sum as segment_sum

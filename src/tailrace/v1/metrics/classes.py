@@ -8,10 +8,10 @@ import numpy as np
 
 from ..framework import Tensor
 from ..ops.casting import cast
+from ..ops.confusion import confusion_matrix
 from ..ops.creation import eye
 from ..ops.elementwise import div_no_nan, equal
 from ..ops.indexing import scatter_nd
-from ..ops.joining import stack
 from ..ops.reductions import count_nonzero, reduce_mean, reduce_sum
 from ..ops.shaping import reshape
 from ..ops.variable_scopes import variable_scope
@@ -37,7 +37,7 @@ def mean_iou(
     """Intersection over union, averaged over the classes seen. The update gives the confusions."""
     with variable_scope(name, "mean_iou", [predictions, labels, weights]):
         y, p, weights = _flat(labels, predictions, weights)
-        batch = scatter_nd(stack([y, p], 1), cast(weights, np.float64), [num_classes] * 2)
+        batch = confusion_matrix(y, p, num_classes, np.float64, weights=weights)
         [total], [update] = accumulate({"total_confusion_matrix": batch})
         matrix = cast(total, np.float32)
         shared = reduce_sum(matrix * eye(num_classes), 0)

@@ -10,7 +10,7 @@ from tailrace.engine import Node
 
 from ..framework import Symbolic, Tensor, apply, convert_to_tensor, define, either, name_scope
 from ..ops.random import seeds
-from ..ops.shaping import shape, with_rank
+from ..ops.shaping import shape
 
 __all__ = ["dropout"]
 
@@ -19,7 +19,6 @@ __all__ = ["dropout"]
 def _dropout(x: Node, noise: Node, rate: Node) -> Node:
     if rate.value is not None and not rate.value.any():
         return x
-    rate = with_rank(rate, 0)
     factors = engine.cast(noise >= rate, x.dtype) * (1 / (1 - rate))
     return engine.expect_shape(x * factors, x.type.shape)
 

@@ -99,6 +99,15 @@ CASES = {
     "auc of scores": metric("auc", [0, 1], [0.5, 1.5]),
     "mean_iou": metric("mean_iou", *CLASSES, num_classes=4),
     "mean_per_class_accuracy": metric("mean_per_class_accuracy", *CLASSES, num_classes=4),
+    "confusion_matrix": lambda tf, given: given.run(
+        [
+            tf.confusion_matrix(*map(given.value, CLASSES)),
+            tf.math.confusion_matrix(*CLASSES, 4, tf.float32, weights=WEIGHTS),
+        ]
+    ),
+    "confusion_matrix of too few classes": lambda tf, given: tf.confusion_matrix(
+        *map(given.value, CLASSES), 2
+    ),
     "metric collections": metric_collections,
     "streaming_recall": metric("streaming_recall", *CLASSES, module=lambda tf: tf.contrib.metrics),
     "contrib accuracy": lambda tf, given: given.run(

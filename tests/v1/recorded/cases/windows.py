@@ -184,6 +184,12 @@ CASES = {
     "max_pool1d": unnamed(pool("max_pool1d", 3, 2, "SAME", image=(2, 6, 2))),
     "avg_pool3d": pool("avg_pool3d", 2, 2, "SAME", image=(1, 3, 3, 3, 1)),
     "pool": unnamed(pool("pool", [2, 2], "MAX", "VALID", [2, 1])),
+    "depth_to_space": lambda tf, given: tf.depth_to_space(given(1, 2, 1, 8), 2),
+    "space_to_depth": lambda tf, given: tf.nn.space_to_depth(given(1, 2, 4, 2), 2),
+    "space_to_depth of odd sizes": lambda tf, given: tf.space_to_depth(given(1, 3, 4, 1), 2),
+    "extract_image_patches": lambda tf, given: tf.extract_image_patches(
+        filled(given, 1, 4, 3, 2), [1, 2, 2, 1], [1, 2, 2, 1], [1, 2, 1, 1], "SAME"
+    ),
     "second derivative": second_derivative,
     "dropout": dropout_values,
     "dropout gradient": dropout_gradient,

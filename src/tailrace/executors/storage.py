@@ -33,8 +33,12 @@ def inner_dimension(shape: Sequence[int]) -> int:
     """A Cell's contiguous dimension. A narrow matrix lies transposed, where it fills vectors."""
     if len(shape) != 2 or min(shape) <= 1 or shape[0] > TALLEST_TRANSPOSED:
         return len(shape) - 1
-    rows, columns = (length / (-(-length // 16) * 16) for length in shape)
-    return 0 if rows > 1.15 * columns else 1
+    return 0 if fills_vectors(shape[0]) and not fills_vectors(shape[1]) else 1
+
+
+def fills_vectors(length: int) -> bool:
+    """Whether a row of this length leaves few lanes idle, in the widest vectors."""
+    return -length % 16 <= 0.15 * length
 
 
 def address_of(array: Array) -> int:

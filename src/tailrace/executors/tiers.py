@@ -30,7 +30,8 @@ Sizes: TypeAlias = tuple[int, ...]
 NODE_COST, ELEMENT_COST, TERM_COST = 1.5, 5e-4, 1e-5
 # How much of that must have been lost first: in all, and for each node that is to be compiled.
 PATIENCE, PATIENCE_PER_NODE = 10_000, 100
-FEWEST_CALLS = 3  # An initialiser or a final evaluation is never worth compiling.
+# An initialiser or a final evaluation may never run again, so it must be far dearer than that.
+FEWEST_CALLS, FIRST_CALL_PATIENCE = 3, 10
 # Code is tuned afresh only for sizes this many times larger or smaller, and after longer.
 SIZE_RATIO, RETUNING_PATIENCE = 6, 200
 
@@ -46,7 +47,7 @@ class Tiers:
             f"{name} fed {', '.join(str(x.type) for x in program.feeds) or 'nothing'}"
         )
         self._calls, self._lost = 0, 0.0
-        self._executor = settings.executor()
+        self._executor, self._threads = settings.executor(), settings.threads()
         if self._executor == "auto" and not _has_llvmlite():
             self._executor = "interpreter"
             self._record.notes["interpreted: llvmlite is not installed"] = None
@@ -71,7 +72,9 @@ class Tiers:
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:
                 self._calls, self._lost = self._calls + 1, self._lost + loss
-                is_hot = self._calls >= FEWEST_CALLS and self._lost >= patience
+                is_hot = self._lost >= patience * (
+                    1 if self._calls >= FEWEST_CALLS else FIRST_CALL_PATIENCE
+                )
                 if not is_hot and (known or self._executor == "auto"):
                     return run(feeds)
                 self._record.timed("compiled", functools.partial(self._compile, sizes))(feeds)
@@ -92,7 +95,7 @@ class Tiers:
             )
         from .native.regions import NativeProgram
 
-        native = NativeProgram(self._program, self._cells, sizes, feeds, settings.threads())
+        native = NativeProgram(self._program, self._cells, sizes, feeds, self._threads)
         self._compiled[sizes] = native
         self._calls, self._lost = 0, 0.0
         self._record.notes.pop(NOT_HOT, None)

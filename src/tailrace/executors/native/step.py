@@ -95,4 +95,5 @@ class NativeStep:
 
 
 def _contiguous(array: Any) -> Array:
-    return np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
+    result: Array = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
+    return result

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from ...storage import fills_vectors
 from .costs import Costs
 from .kernels import (
     Access,
@@ -107,12 +108,18 @@ class _Layout:
         """The layout for a new buffer, and what it will cost the kernels that use it."""
         follows_lanes = target in _written_as_vectors(kernel, lanes)
         wanted = self.wanted.get(target.buffer)
+        if (
+            wanted is None
+            and target.indices
+            and fills_vectors(self.costs.length(target.buffer.shape[-1]))
+        ):
+            wanted = len(target.indices) - 1  # Unless all agree, they transpose back and forth.
         choices = []
         for dimension, index in reversed(list(enumerate(target.indices))):
             axis = index.terms[-1][0] if index.terms else None
             cycles = LATER_CYCLES * float(self.costs.vectors(target.axes, axis))
-            if axis and wanted is not None and (other := target.indices[wanted].axis):
-                cycles = self.copying(target, other, axis)
+            if axis and wanted is not None and target.indices[wanted].terms:
+                cycles = self.copying(target, target.indices[wanted].terms[-1][0], axis)
             if follows_lanes and lanes and axis is not lanes:
                 cycles += self.copying(target, lanes, axis) if axis else float("inf")
             choices.append((cycles, dimension))

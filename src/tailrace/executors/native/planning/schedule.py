@@ -97,12 +97,15 @@ def _strategies(
 ) -> Iterator[list[Hashable]]:
     lengths: dict[Hashable, int] = {}
     weights: dict[Hashable, int] = defaultdict(int)
+    largest: dict[Hashable, int] = defaultdict(int)
     outermost: list[Hashable] = []
     for kernel in kernels:
         for axis in kernel.axes:
             if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT:
                 lengths[labels[axis]] = costs.length(axis.units)
         for access in kernel.accesses:
+            for axis in access.axes:
+                largest[labels[axis]] = max(largest[labels[axis]], costs.bytes(access.buffer))
             for axis in access.axes if access.buffer.role is Role.STATE else ():
                 weights[labels[axis]] += costs.bytes(access.buffer)
                 if axis is not access.contiguous_axis and costs.bytes(access.buffer) > L1_BYTES:
@@ -110,6 +113,7 @@ def _strategies(
     rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -lengths[x])
     heaviest = sorted((x for x in lengths if weights[x]), key=lambda x: (-weights[x], -lengths[x]))
     slabs = [x for x in outermost if lengths.get(x, 0) >= 3 * SHORTEST_SPLIT]
+    slabs = [x for x in slabs if 2 * weights[x] > largest[x]]  # Not a filter beside its images.
     orders = [rows + heaviest, slabs + rows + heaviest, slabs + heaviest + rows, heaviest + rows]
     unique = dict.fromkeys(tuple(dict.fromkeys(order)) for order in orders)
     return map(list, unique)

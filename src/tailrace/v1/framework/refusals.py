@@ -51,6 +51,7 @@ def refuse_missing_names(module_name: str, lazy: Mapping[str, str] | None = None
         raise AttributeError(why_missing(full_name.removeprefix(f"{PACKAGE}.")))
 
     vars(module)["__getattr__"] = __getattr__
+    vars(module).setdefault("__path__", [])  # TensorFlow has inner modules below some of these.
     vars(module)["__dir__"] = lambda: [*homes.keys() | vars(module)]
 
 

@@ -77,11 +77,16 @@ def expect_shape(x: Node, shape: Shape | None) -> Node:
     return x if unify_shapes(x.type.shape, shape) == x.type.shape else EXPECT_SHAPE(x, shape=shape)
 
 
+def _copy(x: Any) -> Any:
+    """A bare string would otherwise lose its final zeros."""
+    return np.array(x, object if isinstance(x, bytes) else None)
+
+
 HOST = Primitive(
     "host",
     shape=lambda *_, function, type: type.shape,
     dtype=lambda *_, function, type: type.dtype,
-    evaluate=lambda xp, *arrays, function, type: function(*(np.array(x) for x in arrays)),
+    evaluate=lambda xp, *arrays, function, type: function(*map(_copy, arrays)),
     folds=False,
 )
 

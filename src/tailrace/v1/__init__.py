@@ -30,6 +30,7 @@ from .framework.operation import Tensor as Tensor
 from .framework.scopes import *
 from .framework.shapes import Dimension as Dimension
 from .framework.shapes import TensorShape as TensorShape
+from .framework.sparse_tensor import *
 from .ops.assertions import *
 from .ops.assignment import *
 from .ops.casting import *
@@ -76,6 +77,8 @@ if TYPE_CHECKING:
     from . import summary as summary
     from . import test as test
     from .framework.serialization import *
+    from .io.decoding import *
+    from .io.files import *
     from .logging import get_logger as get_logger
     from .nn.pixels import *
     from .ops.branching import *
@@ -107,6 +110,8 @@ refuse_missing_names(
     __name__,
     {
         ".framework.serialization": "AttrValue GraphDef MetaGraphDef NodeDef",
+        ".io.decoding": "decode_base64 decode_csv decode_raw encode_base64 string_to_number",
+        ".io.files": "matching_files read_file write_file",
         ".logging": "get_logger",
         ".nn.pixels": "depth_to_space extract_image_patches space_to_depth",
         ".ops.clipping": "clip_by_average_norm clip_by_global_norm clip_by_norm global_norm",

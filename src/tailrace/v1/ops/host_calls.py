@@ -27,6 +27,7 @@ from ..framework import (
     refuse_arguments,
 )
 from ..framework.literals import as_strings
+from .hosted import host_outputs
 
 if TYPE_CHECKING:
     from ..runtime.lowering import Lowering
@@ -49,15 +50,7 @@ def _result_types(*_: Node, Tout: Sequence[DType], **__: Any) -> list[Type]:
 
 @define_special("PyFunc", "*input:any", _result_types, differentiable=False)
 def _py_func(lowering: Lowering, op: Operation) -> list[Node]:
-    prober = lowering.state.prober
-
-    def call(*arrays: Array) -> list[Array]:
-        results: list[Array] = prober.call_once(op, functools.partial(_call, op, arrays))
-        return results
-
-    bundle = engine.host(call, engine.BUNDLE, *lowering.inputs(op))
-    lowering.take_on(op, [bundle], {})
-    return engine.parts(bundle, _result_types(**op.attrs))
+    return host_outputs(lowering, op, functools.partial(_call, op), _result_types(**op.attrs))
 
 
 def _call(op: Operation, arrays: Sequence[Array]) -> list[Array]:

@@ -13,6 +13,7 @@ from tailrace.engine import Array
 
 from ..framework import Graph, Symbolic, Tensor, TensorShape
 from ..framework.literals import as_strings
+from ..framework.sparse_tensor import SparseTensor
 
 NUMERIC = frozenset(np.dtype(code) for code in "?bhiqBHIQefd")
 """Arrays of these dtypes go to the executor as they are, and the Program casts them."""
@@ -29,7 +30,14 @@ def fed_tensor(graph: Graph, key: Any) -> Tensor:
 
 def flat_feeds(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
     """A key may be a nested tuple of tensors, with a value of the same form."""
-    if not isinstance(key, tuple):
+    if isinstance(key, SparseTensor):
+        if not isinstance(value, list | tuple) or len(value) != 3:
+            raise ValueError(
+                f"cannot feed {reprlib.repr(value)} to a SparseTensor: it takes a "
+                "tf.SparseTensorValue, or (indices, values, dense_shape)"
+            )
+        yield from zip(key.parts(), value, strict=True)
+    elif not isinstance(key, tuple):
         yield key, value
     elif not hasattr(value, "__len__") or len(value) != len(key):
         raise ValueError(f"cannot feed {reprlib.repr(value)} to a tuple of {len(key)} tensors")

@@ -19,6 +19,7 @@ from ..framework import Graph, Operation, Tensor, get_default_graph, nest, refus
 from ..framework.defaults import Pushed, defaults
 from ..framework.indexed_slices import IndexedSlices, IndexedSlicesValue
 from ..framework.locations import Location
+from ..framework.sparse_tensor import SparseTensor, SparseTensorValue
 from .afterwards import postpone_encodings
 from .config import ConfigProto
 from .feeds import NUMERIC, fed_tensor, flat_feeds
@@ -28,6 +29,8 @@ from .state import State
 
 _NO_FEEDS: Mapping[Any, Any] = {}
 _RUNS_THAT_MAKE_A_LOOP = 50  # More than a loop over a model's variables is likely to take.
+# What is fetched in parts, and what holds the parts' values.
+_COMPOSITES: dict[type, Any] = {IndexedSlices: IndexedSlicesValue, SparseTensor: SparseTensorValue}
 
 
 class Session:
@@ -98,10 +101,10 @@ class Session:
     def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         feeds = dict(pair for item in feed_dict.items() for pair in flat_feeds(*item))
         leaves = nest.flatten(fetches)
-        parts = [x.parts() if isinstance(x, IndexedSlices) else x for x in leaves]
+        parts = [x.parts() if type(x) in _COMPOSITES else x for x in leaves]
         found = nest.pack_sequence_as(parts, Session.run(self, nest.flatten(parts), feeds))
         values = [
-            IndexedSlicesValue(*value) if isinstance(x, IndexedSlices) else value
+            _COMPOSITES[type(x)](*value) if type(x) in _COMPOSITES else value
             for x, value in zip(leaves, found, strict=True)
         ]
         return nest.pack_sequence_as(fetches, values)
@@ -192,8 +195,8 @@ class InteractiveSession(Session):
 def _is_nested(fetches: Any, feed_dict: Mapping[Any, Any]) -> bool:
     """A plan serves one fetch, or a plain list or tuple of them, with a tensor for each key."""
     parts = fetches if type(fetches) in (list, tuple) else [fetches]
-    return any(nest.is_sequence(x) or isinstance(x, IndexedSlices) for x in parts) or any(
-        map(nest.is_sequence, feed_dict)
+    return any(nest.is_sequence(x) or type(x) in _COMPOSITES for x in parts) or any(
+        nest.is_sequence(x) or isinstance(x, SparseTensor) for x in feed_dict
     )
 
 

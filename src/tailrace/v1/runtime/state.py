@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class State:
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True
         self.prober = Prober()
+        self.resources: dict[object, Any] = {}  # What host operations keep, such as tables.
 
     def cell(self, op: Operation) -> Cell:
         if op not in self._cells:

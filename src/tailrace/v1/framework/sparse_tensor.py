@@ -1,0 +1,91 @@
+"""A tensor given by the coordinates and the values of some of its elements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .building import convert_to_tensor
+from .defaults import default_session
+from .dtypes import int64
+from .operation import Tensor
+from .refusals import either
+from .scopes import name_scope
+from .shapes import TensorShape
+
+if TYPE_CHECKING:
+    from ..runtime.session import Session
+
+__all__ = ["SparseTensor", "SparseTensorValue", "convert_to_tensor_or_sparse_tensor"]
+
+
+class SparseTensorValue(NamedTuple):
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class SparseTensor:
+    """Three tensors, which are fed and fetched together. No dense operation takes it."""
+
+    __array_ufunc__ = None
+
+    def __init__(
+        self, indices: Any, values: Any, dense_shape: Any = None, shape: Any = None
+    ) -> None:
+        """`shape` is the spelling from before 1.0."""
+        dense_shape = either(dense_shape=dense_shape, shape=shape)
+        with name_scope(None, "SparseTensor", [indices, values, dense_shape]):
+            self.indices = convert_to_tensor(indices, int64, "indices")
+            self.values = convert_to_tensor(values, name="values")
+            self.dense_shape = convert_to_tensor(dense_shape, int64, "dense_shape")
+        shapes = [x.shape for x in self.parts()]
+        counts = shapes[1].with_rank(1).concatenate(shapes[2].with_rank(1))
+        if not shapes[0].is_compatible_with(counts):
+            raise ValueError(
+                "a SparseTensor needs a row of indices for each value and a column for each axis, "
+                "but the shapes of its parts are {}, {} and {}".format(*shapes)
+            )
+        self.graph, self.dtype, self.op = self.values.graph, self.values.dtype, self.values.op
+
+    @classmethod
+    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        given = sparse_tensor_value
+        if not isinstance(given, SparseTensor | SparseTensorValue):
+            raise TypeError(f"expected a SparseTensor or a SparseTensorValue, but got {given!r}")
+        return cls(given.indices, given.values, given.dense_shape)
+
+    def parts(self) -> list[Tensor]:
+        return [self.indices, self.values, self.dense_shape]
+
+    def with_values(self, values: Any) -> SparseTensor:
+        return SparseTensor(self.indices, values, self.dense_shape)
+
+    @property
+    def shape(self) -> TensorShape:
+        known = self.dense_shape.node.known
+        if known is not None:
+            return TensorShape.from_engine(tuple(known.tolist()))
+        rank = self.dense_shape.shape.with_rank(1).as_list()[0]
+        return TensorShape(None if rank is None else [None] * rank)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def eval(
+        self, feed_dict: Mapping[Any, Any] | None = None, session: Session | None = None
+    ) -> Any:
+        return (session or default_session()).run(self, feed_dict)
+
+    def __repr__(self) -> str:
+        return "SparseTensor(indices={}, values={}, dense_shape={})".format(*self.parts())
+
+
+def convert_to_tensor_or_sparse_tensor(
+    value: Any, dtype: Any = None, name: str | None = None
+) -> Tensor | SparseTensor:
+    if not isinstance(value, SparseTensor | SparseTensorValue):
+        return convert_to_tensor(value, dtype, name)
+    sparse = value if isinstance(value, SparseTensor) else SparseTensor.from_value(value)
+    convert_to_tensor(sparse.values, dtype)
+    return sparse

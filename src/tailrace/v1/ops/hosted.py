@@ -1,0 +1,99 @@
+"""Op types whose meaning is a Python function of arrays, called in the middle of a run."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from tailrace import engine
+from tailrace.engine import Array, Node, Type
+
+from .. import errors
+from ..framework import Operation, define_special
+from ..framework.op_types import Typing
+
+if TYPE_CHECKING:
+    from ..runtime.lowering import Lowering
+
+Meaning = TypeVar("Meaning", bound=Callable[..., Any])
+
+STRING = np.dtype(object)
+
+
+def host_outputs(
+    lowering: Lowering,
+    op: Operation,
+    function: Callable[[Sequence[Array]], Sequence[Array]],
+    types: Sequence[Type],
+) -> list[Node]:
+    """The results of `function` on the operation's inputs. A type may leave even its rank open."""
+    prober = lowering.state.prober
+
+    def call(*arrays: Array) -> Any:
+        return prober.call_once(op, functools.partial(function, arrays))
+
+    bundle = engine.host(call, engine.BUNDLE, *lowering.inputs(op))
+    lowering.take_on(op, [bundle], {})
+    return engine.parts(bundle, types)
+
+
+def define_host(
+    op_type: str, inputs: str, types: Typing, *, stateful: bool = False
+) -> Callable[[Meaning], Meaning]:
+    """Enter a meaning, (*arrays, **attrs) -> values, in the table of op types.
+
+    It gives one value where `types` gives one type, and a list where that gives a list. Its
+    ValueError becomes an InvalidArgumentError. If `stateful`, its first argument is the dict in
+    which the session keeps what is no variable.
+    """
+
+    def enter(meaning: Meaning) -> Meaning:
+        @define_special(op_type, inputs, types, differentiable=False)
+        def compose(lowering: Lowering, op: Operation) -> list[Node]:
+            wanted = types(*lowering.inputs(op), **op.attrs)
+            listed = [wanted] if isinstance(wanted, Type) else wanted
+            leading = [lowering.state.resources] if stateful else []
+
+            def call(arrays: Sequence[Array]) -> list[Array]:
+                try:
+                    found = meaning(*leading, *arrays, **op.attrs)
+                except ValueError as error:
+                    message = op.describe(f"failed: {error}")
+                    raise errors.InvalidArgumentError(None, op, message) from None
+                except errors.OpError as error:
+                    raise type(error)(None, op, op.describe(f"failed: {error}")) from None
+                values = [found] if isinstance(wanted, Type) else found
+                return [np.asarray(x, y.dtype) for x, y in zip(values, listed, strict=True)]
+
+            return host_outputs(lowering, op, call, listed)
+
+        return meaning
+
+    return enter
+
+
+def strings(x: Node) -> Node:
+    if x.dtype != STRING:
+        raise TypeError(f"needs strings, but got {x.dtype}")
+    return x
+
+
+def from_strings(dtype: DTypeLike) -> Typing:
+    """One result for each string of the first input."""
+    return lambda x, *_, **__: Type(np.dtype(dtype), strings(x).type.shape)
+
+
+def one_string(array: Array) -> bytes:
+    if array.ndim:
+        raise ValueError(f"needs one string, but got the shape {list(array.shape)}")
+    value: bytes = array.item()
+    return value
+
+
+def each(function: Callable[[Any], Any], array: Array, dtype: DTypeLike = STRING) -> Array:
+    """`function` of every element, in the same shape."""
+    return np.array(list(map(function, array.ravel().tolist())), dtype).reshape(array.shape)

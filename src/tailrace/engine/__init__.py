@@ -116,7 +116,7 @@ from .node import (
     parameter,
     topological_order,
 )
-from .program import Program, UnboundParameter
+from .program import Program, UnboundParameter, bodies
 from .random import RANDOM_WORDS, STREAM, random_words
 from .rewriting import Rewriter
 from .sizes import (

@@ -48,6 +48,10 @@ def _evaluate(
     conditional: bool,
 ) -> list[Any]:
     state, rows, invariants = _divided(operands, carried, sequences)
+    # Laid out once here, rather than by every trip that needs them contiguous.
+    rows, invariants = (
+        [np.require(x, None, "C") if np.ndim(x) else x for x in xs] for xs in (rows, invariants)
+    )
     outputs = []
     for trip in reversed(range(int(count))) if reverse else range(int(count)):
         if conditional and not state[0]:

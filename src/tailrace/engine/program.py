@@ -89,3 +89,8 @@ class Program:
         return "\n".join(
             [*lines, f"return {', '.join(names[node] for node in self.results)}".strip()]
         )
+
+
+def bodies(node: Node) -> list[Program]:
+    """The Programs that a loop or a branch holds. Any other node has none."""
+    return [value for value in node.attrs.values() if isinstance(value, Program)]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from tailrace.engine import (
 
 from .row_updates import row_updates
 from .storage import Cell
+
+Evaluate: TypeAlias = Callable[[Sequence[int], Sequence[Array]], list[Array]]
 
 
 class Interpreter:
@@ -54,11 +56,20 @@ class Interpreter:
 
 
 class Evaluator:
-    """Computes `outputs` from `inputs` through `nodes`, which are in topological order."""
+    """Computes `outputs` from `inputs` through `nodes`, which are in topological order.
+
+    `prepare` gives the way to run the body of a loop or a branch, if it is not to be interpreted.
+    """
 
     def __init__(
-        self, inputs: Sequence[Node], nodes: Sequence[Node], outputs: Sequence[Node], xp: Any = np
+        self,
+        inputs: Sequence[Node],
+        nodes: Sequence[Node],
+        outputs: Sequence[Node],
+        xp: Any = np,
+        prepare: Callable[[Program], Evaluate] | None = None,
     ) -> None:
+        prepare = prepare or (lambda body: Evaluator(body.feeds, body.nodes, body.results, xp))
         slots = {node: slot for slot, node in enumerate(dict.fromkeys([*inputs, *nodes]))}
         self._constants: list[Any] = [node.value for node in slots][len(inputs) :]
         self._extents = [(slots[x], x.attrs["size"]) for x in nodes if x.primitive is EXTENT]
@@ -72,8 +83,8 @@ class Evaluator:
                 finished = set(operands) - used_later
                 used_later |= finished
                 attrs = {
-                    key: _Subprogram(value, self, xp) if isinstance(value, Program) else value
-                    for key, value in node.attrs.items()
+                    key: _Subprogram(x, prepare(x), self) if isinstance(x, Program) else x
+                    for key, x in node.attrs.items()
                 }
                 evaluate = functools.partial(node.primitive.evaluate, xp, **attrs)
                 self._steps.append((node, evaluate, operands, slots[node], tuple(finished)))
@@ -94,15 +105,14 @@ class Evaluator:
                     raise EvaluationError(_describe(error, arrays), node) from None
                 for operand in finished:
                     values[operand] = None
-        return [_as_array(values[slot]) for slot in self._outputs]
+        return [as_array(values[slot]) for slot in self._outputs]
 
 
 class _Subprogram:
     """The body of a loop or a branch, which runs at the sizes of the call that it is part of."""
 
-    def __init__(self, program: Program, caller: Evaluator, xp: Any) -> None:
-        self._evaluate = Evaluator(program.feeds, program.nodes, program.results, xp)
-        self._results, self._caller = program.results, caller
+    def __init__(self, program: Program, evaluate: Evaluate, caller: Evaluator) -> None:
+        self._results, self._evaluate, self._caller = program.results, evaluate, caller
 
     def __call__(self, feeds: Sequence[Any]) -> list[Array]:
         return self._evaluate(self._caller.sizes, feeds)
@@ -134,7 +144,7 @@ class _EvenNumPy:
         return np.asarray(a.astype(wide, copy=False) @ b.astype(wide, copy=False), a.dtype)
 
 
-def _as_array(value: Any) -> Array:
+def as_array(value: Any) -> Array:
     """NumPy hands a single string back bare, and would then store it without its final zeros."""
     return np.asarray(value, object if isinstance(value, bytes) else None)
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from tailrace import engine
-from tailrace.engine import Array, Program
+from tailrace.engine import Array, Node, Program
 
 from . import settings
 from .interpreter import Interpreter
@@ -28,6 +28,7 @@ Sizes: TypeAlias = tuple[int, ...]
 
 # What compiling would save, in microseconds: on each node, element and multiply-add.
 NODE_COST, ELEMENT_COST, TERM_COST = 1.5, 5e-4, 1e-5
+USUAL_TRIPS = 20  # Of a loop that data ends.
 # How much of that must have been lost first: in all, and for each node that is to be compiled.
 PATIENCE, PATIENCE_PER_NODE = 10_000, 100
 # An initialiser or a final evaluation may never run again, so it must be far dearer than that.
@@ -65,7 +66,7 @@ class Tiers:
             tuned is not None and _distance(tuned, sizes) < SIZE_RATIO
         ):
             return run
-        loss, known = self._interpreting_cost(sizes), len(self._compiled)
+        loss, known = _interpreting_cost(self._program, sizes), len(self._compiled)
         patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
         patience *= RETUNING_PATIENCE if known else 1
 
@@ -101,18 +102,28 @@ class Tiers:
         self._record.notes.pop(NOT_HOT, None)
         self._record.notes.update(dict.fromkeys(native.summary))
 
-    def _interpreting_cost(self, sizes: Sizes) -> float:
-        cost = 0.0
-        for node in self._program.nodes:
-            cost += NODE_COST if node.inputs else 0
-            if node.inputs and engine.is_determined(node.type.shape):
-                elements = math.prod(engine.concrete(node.shape, sizes))
-                cost += elements * ELEMENT_COST
-                if node.primitive is engine.MATMUL and engine.is_determined(
-                    node.inputs[0].type.shape
-                ):
-                    cost += elements * engine.resolve(node.inputs[0].shape[-1], sizes) * TERM_COST
-        return cost
+
+def _interpreting_cost(program: Program, sizes: Sizes) -> float:
+    cost = 0.0
+    for node in program.nodes:
+        cost += NODE_COST if node.inputs else 0
+        for body in engine.bodies(node):
+            cost += _interpreting_cost(body, sizes) * _expected_runs(node, sizes)
+        if node.inputs and engine.is_determined(node.type.shape):
+            elements = math.prod(engine.concrete(node.shape, sizes))
+            cost += elements * ELEMENT_COST
+            if node.primitive is engine.MATMUL and engine.is_determined(node.inputs[0].type.shape):
+                cost += elements * engine.resolve(node.inputs[0].shape[-1], sizes) * TERM_COST
+    return cost
+
+
+def _expected_runs(node: Node, sizes: Sizes) -> float:
+    """Of each body of a loop or a branch."""
+    if node.primitive is engine.COND:
+        return 0.5
+    trips = engine.dim_of(node.inputs[0])
+    is_open = node.attrs["conditional"] or trips == engine.UNKNOWN
+    return USUAL_TRIPS if is_open else engine.resolve(trips, sizes)
 
 
 NOT_HOT = "interpreted: it did not run for long enough to repay compiling"

@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Array, Node, Program
+from tailrace.engine import Array, Node, Program, bodies
 
-from ..interpreter import Evaluator
+from ..interpreter import Evaluator, as_array
 from ..row_updates import row_updates
 from ..storage import Cell
 from .manifest import Outlook
@@ -41,7 +41,9 @@ class NativeProgram:
         self._sparse = {
             x for x, array in zip(program.feeds, feeds, strict=True) if _is_sparse(array)
         }
-        self._obstacles = {x: why for x in program.nodes if x.inputs and (why := obstacle(x))}
+        self._obstacles = {
+            x: why for x in program.nodes if x.primitive not in LEAVES and (why := obstacle(x))
+        }
         self._stages: list[tuple[list[Node], list[Node], NativeStep | Evaluator]] = []
         outputs = [*program.results, *program.updates.values()]
         self._is_whole = not self._obstacles and not any(map(storage_obstacle, outputs))
@@ -72,10 +74,11 @@ class NativeProgram:
         for node in program.nodes:
             if node.primitive not in LEAVES:
                 level = max((levels.get(x, 0) for x in self._operands(node)), default=0)
-                if node.primitive is engine.HOST:
+                acts = node.primitive is engine.HOST or any(x.effects for x in bodies(node))
+                if acts:
                     level = max(level, latest_effect)
                 levels[node] = level + (level + (node in self._obstacles)) % 2
-                if node.primitive in (engine.HOST, engine.CHECK):
+                if acts or node.primitive is engine.CHECK:
                     latest_effect = max(latest_effect, levels[node])
         last = max(levels.values(), default=0)
         last += last % 2
@@ -93,9 +96,9 @@ class NativeProgram:
             inputs = [x for x in outside if x in levels or x.primitive is engine.PARAMETER]
             if level % 2:
                 leaves = [x for x in outside if x not in inputs]
-                self._stages.append(
-                    (inputs, outputs, Evaluator(inputs, [*leaves, *nodes], outputs))
-                )
+                body = functools.partial(_NativeBody, threads=self._outlook.threads)
+                evaluator = Evaluator(inputs, [*leaves, *nodes], outputs, prepare=body)
+                self._stages.append((inputs, outputs, evaluator))
             elif nodes or updates:
                 inputs = [x for x in inputs if x not in self._cells]
                 self._stages.append(
@@ -155,6 +158,23 @@ class NativeProgram:
             return [np.array(values[x], order="C") for x in program.results]
 
         return run
+
+
+class _NativeBody:
+    """The body of a loop or a branch: compiled when it first runs, and one call for each trip."""
+
+    def __init__(self, program: Program, threads: int) -> None:
+        self._program, self._threads = program, threads
+        self._native: NativeProgram | None = None
+        self._bound: tuple[Sequence[int], Run] | None = None
+
+    def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
+        feeds = [x if x.__class__ is np.ndarray else as_array(x) for x in feeds]
+        if self._bound is None or self._bound[0] != sizes:
+            if self._native is None:
+                self._native = NativeProgram(self._program, (), sizes, feeds, self._threads)
+            self._bound = sizes, self._native.bind(sizes)
+        return self._bound[1](feeds)
 
 
 def _is_sparse(array: Array) -> bool:

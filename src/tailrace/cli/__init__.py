@@ -7,8 +7,21 @@ import sys
 
 from tailrace import __version__
 
+CLASSIFIER_COMMANDS = {
+    "train": "train a classifier on MNIST or on your own data",
+    "evaluate": "score a classifier on labelled data",
+    "predict": "classify pictures, or the rows of a table",
+    "draw": "serve a page on which a classifier reads what you draw",
+}
+
 
 def main() -> int:
+    # These have parsers of their own, which the other commands need not wait for.
+    if len(sys.argv) > 1 and sys.argv[1] in CLASSIFIER_COMMANDS:
+        from tailrace.cli import classifiers
+
+        return classifiers.main(sys.argv[1], CLASSIFIER_COMMANDS[sys.argv[1]], sys.argv[2:])
+
     parser = argparse.ArgumentParser(
         prog="tailrace", description="Runs TensorFlow 1 graph programs unmodified, on native code."
     )
@@ -33,6 +46,9 @@ def main() -> int:
     check = commands.add_parser("check", help="list the names in a program that tailrace lacks")
     check.add_argument("paths", nargs="+", metavar="PATH", help="a script, notebook or folder")
     check.set_defaults(command=_check, parser=check)
+
+    for name, summary in CLASSIFIER_COMMANDS.items():
+        commands.add_parser(name, help=summary, add_help=False)
 
     options = parser.parse_args()
     status: int = options.command(options)

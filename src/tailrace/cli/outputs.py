@@ -1,0 +1,37 @@
+"""Output paths are checked before the work, so that none is wasted and no input is overwritten."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Iterable
+
+
+def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
+    """Refuses a path that cannot be written, or that the command uses for something else."""
+    target = os.path.realpath(path)
+    if os.path.isdir(target) or not os.path.basename(path):
+        raise ValueError(f"{option} needs the name of a file, not the folder {path or '.'}")
+    if any(other and is_same_file(path, other) for other in others):
+        raise ValueError(f"{option} would overwrite {path}, which this command also uses")
+    if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+        raise ValueError(f"cannot write {path}: it is read-only, or no ordinary file")
+    folder, name = os.path.split(target)
+    try:
+        # As long a name as that of the draft which will be written first.
+        tempfile.NamedTemporaryFile(dir=folder, prefix=f"{name}.draft-00000000").close()
+    except OSError as error:
+        cause = error.strerror if os.path.isdir(folder) else f"there is no folder {folder}"
+        raise ValueError(f"cannot write {path}: {cause} (choose another {option})") from error
+
+
+def is_same_file(one: str, other: str) -> bool:
+    if os.path.exists(one) and os.path.exists(other):
+        return os.path.samefile(one, other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def unused_path(path: str) -> str:
+    """The path itself, or else the first free one of NAME-2.SUFFIX, NAME-3.SUFFIX and so on."""
+    stem, suffix = os.path.splitext(path)
+    numbered = (f"{stem}-{number}{suffix}" for number in itertools.count(2))
+    return next(itertools.filterfalse(os.path.lexists, itertools.chain([path], numbered)))

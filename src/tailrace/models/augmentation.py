@@ -30,7 +30,7 @@ def distorted(rows: Array, layout: Layout, random: np.random.Generator) -> Array
     height, width, channels = layout.picture_shape
     warps = min(WARPS, len(rows))
     sharing = math.ceil(len(rows) / warps)
-    corners, weights = _bilinear(_sources(warps, height, width, layout.drawings, random))
+    corners, weights = _bilinear(sources(warps, height, width, layout.drawings, random))
     whole = (
         rows if sharing * warps == len(rows) else np.resize(rows, (sharing * warps, layout.width))
     )
@@ -46,7 +46,7 @@ def distorted(rows: Array, layout: Layout, random: np.random.Generator) -> Array
     return result.reshape(-1, layout.width)[: len(rows)]
 
 
-def _sources(
+def sources(
     warps: int, height: int, width: int, is_elastic: bool, random: np.random.Generator
 ) -> Array:
     """The row and column that each pixel is read from, as [2, warps, height, width]."""
@@ -61,7 +61,8 @@ def _sources(
         noise = random.normal(size=(2, warps, KNOTS, KNOTS))
         moves = moves + ELASTIC * _smoothing(height) @ noise @ _smoothing(width).T
     places = np.einsum("abw,bij->awij", maps, grid) + centre + moves * sides
-    return np.clip(places, 0, sides - 1).astype(np.float32)
+    inside: Array = np.clip(places, 0, sides - 1)
+    return inside.astype(np.float32)
 
 
 @functools.cache

@@ -15,27 +15,29 @@ SMALLEST_BATCH, LARGEST_BATCH, STEPS_IN_AN_EPOCH = 16, 128, 16
 # A small data set gets more epochs, to make up this many steps.
 FEWEST_STEPS, MOST_EPOCHS = 1500, 200
 # Without and with augmentation, which keeps giving a network something new to learn.
-EPOCHS = {"softmax": (15, 15), "perceptron": (15, 15), "mlp": (12, 40), "cnn": (8, 20)}
-HIDDEN = {"mlp": ((256,), (512, 256)), "cnn": ((256,), (256,))}
+EPOCHS = {"softmax": (15, 15), "perceptron": (15, 15), "mlp": (12, 30), "cnn": (8, 20)}
+HIDDEN = {"mlp": ((512,), (512, 256)), "cnn": ((256,), (256,))}
 CHANNELS = (16, 32)
-# For hidden layers, and for a linear model, which can bear larger steps.
+# For a network with hidden layers, and for a linear model of one input.
 RATES = {
-    "adam": (0.004, 0.01),
-    "sgd": (0.2, 0.5),
-    "momentum": (0.05, 0.1),
-    "rmsprop": (0.002, 0.01),
-    "adagrad": (0.1, 0.3),
+    "adam": (0.003, 0.1),
+    "sgd": (0.2, 3.0),
+    "momentum": (0.05, 0.5),
+    "rmsprop": (0.002, 0.1),
+    "adagrad": (0.1, 2.0),
 }
 
 
-def completed(settings: Settings, rows: int) -> Settings:
-    """The same settings with no gaps, for learning from this many rows."""
+def completed(settings: Settings, rows: int, width: int) -> Settings:
+    """The same settings with no gaps, for learning from so many rows of so many inputs."""
+    deep_rate, linear_rate = RATES[settings.optimizer]
     share = min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / rows)
     batch = settings.batch or min(max(rows // STEPS_IN_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     enough = min(math.ceil(FEWEST_STEPS / math.ceil(rows / batch)), MOST_EPOCHS)
     epochs = settings.epochs or max(EPOCHS[settings.model][settings.augment], enough)
     choices: dict[str, Any] = {
-        "rate": RATES[settings.optimizer][settings.is_linear],
+        # The more inputs share in a score, the less each weight has to move.
+        "rate": linear_rate / math.sqrt(width) if settings.is_linear else deep_rate,
         "batch": batch,
         "epochs": epochs,
         "penalty": usual_penalty(rows),

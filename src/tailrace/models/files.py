@@ -19,7 +19,7 @@ from tailrace.formats.drafts import write_atomically
 
 from .history import Epoch, History
 from .model import Model
-from .network import Layer, weight_shapes
+from .network import Layer, check_layers, weight_shapes
 from .settings import Settings
 
 FORMAT, VERSION = "tailrace classifier", "1"
@@ -94,15 +94,15 @@ def _model(metadata: Mapping[str, str], arrays: Mapping[str, Array]) -> Model:
         preprocessing = Preprocessing.restore(json.loads(metadata["preprocessing"]), scaling)
         history = History(**_fields(metadata["history"]))
         history = history._replace(epochs=tuple(Epoch(*epoch) for epoch in history.epochs))
-        layers = []
-        for number, shape in enumerate(weight_shapes(settings, preprocessing, len(classes))):
-            layer = Layer(*(arrays[f"layers.{number}.{name}"] for name in Layer._fields))
-            if (layer.weights.shape, layer.biases.shape) != (shape, shape[-1:]):
-                raise ValueError(f"layer {number} should have weights of shape {shape}")
-            layers.append(layer)
+        shapes = weight_shapes(settings, preprocessing, len(classes))
+        layers = tuple(
+            Layer(*(arrays[f"layers.{number}.{name}"] for name in Layer._fields))
+            for number in range(len(shapes))
+        )
+        check_layers(layers, shapes)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"its parts do not make a model ({error!r})") from None
-    return Model(settings, classes, preprocessing, tuple(layers), history)
+    return Model(settings, classes, preprocessing, layers, history)
 
 
 def _fields(text: str) -> dict[str, Any]:

@@ -50,6 +50,8 @@ class Learner:
         class_count: int,
         layers: Sequence[Layer] | None = None,
     ) -> None:
+        if settings.augment and not preprocessing.layout.picture_shape:
+            raise ValueError("augment distorts pictures, and these rows are not pictures")
         self.settings, self.preprocessing, self._class_count = settings, preprocessing, class_count
         self.random = np.random.default_rng(settings.seed)
         self.steps = 0
@@ -92,7 +94,7 @@ class Learner:
     def epoch(
         self, inputs: Array, labels: Array, rows: Array, rates: Array, penalty: float
     ) -> Iterator[tuple[int, Score]]:
-        """Learns from the chosen rows, a step for each rate, yielding the steps and score so far."""
+        """Learns from the chosen rows, a step for each rate. Yields the steps and score so far."""
         order, rates = self.random.permutation(rows), rates.astype(np.float32)
         # Batches are nearly equal, since a last one of a few rows would only add noise.
         bounds = (np.arange(len(rates) + 1) * len(rows) // len(rates)).tolist()

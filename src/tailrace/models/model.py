@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+import tailrace.v1 as tf
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.preprocessing import Preprocessing
 
@@ -27,9 +28,9 @@ class Model:
     history: History
 
     def probabilities(self, features: Array) -> Array:
-        """For each row of raw features, a float32 probability for each class."""
+        """For each row of raw features, a probability for each class."""
         network = self._network
-        result = np.empty((len(features), len(self.classes)), np.float32)
+        result = np.empty((len(features), len(self.classes)))
         for rows in portions(len(features)):
             inputs = network.prepared(features[rows])
             feeds = {network.entrance(inputs): inputs}
@@ -42,7 +43,9 @@ class Model:
 
     @functools.cached_property
     def _network(self) -> Network:
-        return Network(self.settings, self.preprocessing, len(self.classes), self.layers)
+        # In single precision a row's answer would vary with its neighbours and with the executor.
+        class_count = len(self.classes)
+        return Network(self.settings, self.preprocessing, class_count, self.layers, tf.float64)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_network"}

@@ -56,6 +56,15 @@ def weight_shapes(
     return [*shapes, *itertools.pairwise(sizes)]
 
 
+def check_layers(layers: Sequence[Layer], shapes: Sequence[tuple[int, ...]]) -> None:
+    found = [(layer.weights.shape, layer.biases.shape) for layer in layers]
+    if found != [(shape, shape[-1:]) for shape in shapes]:
+        raise ValueError(
+            f"the settings ask for weights of the shapes {list(shapes)}, "
+            f"but the model has {[weights for weights, _ in found]}"
+        )
+
+
 def _picture_shape(preprocessing: Preprocessing) -> tuple[int, int, int]:
     """To a convolution, a row that is no picture is a sequence."""
     return preprocessing.layout.picture_shape or (1, preprocessing.width, 1)
@@ -74,6 +83,7 @@ class Network:
         preprocessing: Preprocessing,
         class_count: int,
         layers: Sequence[Layer] | None = None,
+        dtype: tf.DType = tf.float32,
     ) -> None:
         self._preprocessing = preprocessing
         self.session = tf.Session(graph=tf.Graph())
@@ -81,15 +91,16 @@ class Network:
         with self.session.graph.as_default():
             tf.set_random_seed(settings.seed)
             shapes = weight_shapes(settings, preprocessing, class_count)
-            self.weights = [tf.Variable(initializer(shape)) for shape in shapes]
-            self.biases = [tf.Variable(tf.zeros(shape[-1:])) for shape in shapes]
+            self.weights = [tf.Variable(initializer(shape, dtype)) for shape in shapes]
+            self.biases = [tf.Variable(tf.zeros(shape[-1:], dtype)) for shape in shapes]
             self._bytes = tf.placeholder(tf.uint8, [None, preprocessing.width])
-            self._inputs = tf.cast(self._bytes, tf.float32) * np.float32(preprocessing.scale[0])
+            self._inputs = tf.cast(self._bytes, dtype) * float(preprocessing.scale[0])
             self.scores = self._forward(ACTIVATIONS.get(settings.activation))
             self.probabilities = tf.nn.softmax(self.scores)
             if layers is None:
                 self.session.run(tf.global_variables_initializer())
             else:
+                check_layers(layers, shapes)
                 weights, biases = zip(*layers, strict=True)
                 self.assign([*self.weights, *self.biases], [*weights, *biases])
 
@@ -111,11 +122,13 @@ class Network:
         return tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
 
     def prepared(self, features: Array) -> Array:
-        """Rows to feed. Pixels stay bytes where they can, which spares a copy four times as big."""
+        """Rows to feed. Pixels are not copied, if they are bytes or already run from 0 to 1."""
         layout = self._preprocessing.layout
-        is_plain = layout.picture_shape and layout.pixel_range[0] == 0
-        if is_plain and features.dtype == np.uint8 and features.shape[1:] == (layout.width,):
-            return features
+        black, white = layout.pixel_range
+        if layout.picture_shape and black == 0 and features.shape[1:] == (layout.width,):
+            is_scaled = features.dtype == np.float32 and white == 1
+            if features.dtype == np.uint8 or (is_scaled and not np.isnan(features.max())):
+                return features
         return self._preprocessing.transform(features)
 
     def entrance(self, prepared: Array) -> tf.Tensor:

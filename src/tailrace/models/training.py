@@ -20,6 +20,7 @@ from .settings import Settings
 from .splitting import stratified_split
 
 WARM_UP = 0.05  # The share of the steps over which the rate rises.
+STREAM_STEPS = 100  # On a stream, the rate falls as one over the root of the steps in this unit.
 
 
 def train(
@@ -50,10 +51,9 @@ def new_learner(
         raise ValueError(f"training needs rows of features, not an array of shape {features.shape}")
     if class_count < 2:
         raise ValueError(f"training needs 2 classes or more, but there is {class_count} class")
-    if settings.augment and not (layout and layout.picture_shape):
-        raise ValueError("augment distorts pictures, and these rows are not pictures")
     preprocessing = Preprocessing.fit(features, layout)
-    return Learner(completed(settings, len(features)), preprocessing, class_count)
+    settings = completed(settings, len(features), preprocessing.width)
+    return Learner(settings, preprocessing, class_count)
 
 
 def teach(
@@ -94,6 +94,26 @@ def teach(
     assert best
     history = History(tuple(epochs), best[0].number, ending, len(rows), len(held))
     return Model(settings, tuple(classes), learner.preprocessing, best[1], history)
+
+
+def teach_once(
+    learner: Learner,
+    features: Array,
+    labels: Array,
+    classes: Sequence[str],
+    penalty: float,
+    rows_in_all: int,
+) -> Model:
+    """One pass over the latest rows of a stream. Its end is unknown, so the rate falls slowly."""
+    settings, started = learner.settings, time.perf_counter()
+    assert settings.rate
+    steps = learner.steps + np.arange(learner.steps_for(len(features)))
+    rates = settings.rate / np.sqrt(1 + steps / STREAM_STEPS)
+    inputs, labels = learner.network.prepared(features), labels.astype(np.int32)
+    *_, (_, score) = learner.epoch(inputs, labels, np.arange(len(labels)), rates, penalty)
+    epoch = Epoch(1, time.perf_counter() - started, *score, None, None)
+    history = History((epoch,), 1, "finished", rows_in_all, 0)
+    return Model(settings, tuple(classes), learner.preprocessing, learner.layers(), history)
 
 
 def _reports(

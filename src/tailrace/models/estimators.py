@@ -1,0 +1,186 @@
+"""The classifiers as scikit-learn estimators. All the learning is in `training`."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tailrace.datasets import pixels
+from tailrace.datasets.dataset import Array, Layout
+
+from .defaults import completed, usual_penalty
+from .learner import Learner
+from .settings import Settings
+from .training import new_learner, teach, teach_once
+
+DTYPES = (np.float64, np.float32, np.uint8)
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The parameters are those of `Settings`, where None suits a choice to the data.
+
+    X may hold rows of numbers, which are standardised, or pictures, whose pixels go to 0..1.
+    After fitting, `model_` is the `Model`, which has the weights and the history, and can be saved.
+    """
+
+    kind: ClassVar[str]
+
+    initialization: str | None = None
+    optimizer: str = "adam"
+    rate: float | None = None
+    batch: int | None = None
+    epochs: int | None = None
+    penalty: float | None = None
+    validation: float | None = None
+    patience: int | None = None
+    augment: bool = False
+    random_state: Any = 0
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learns afresh. If that fails, the estimator stays as it was."""
+        draft = self._unfitted()
+        X, y = draft._examples(X, y, reset=True)
+        draft.classes_, labels = np.unique(y, return_inverse=True)
+        draft.model_ = teach(draft._new_learner(X), _flat(X), labels, draft._class_names())
+        if draft.model_.history.ending == "interrupted":
+            warnings.warn("training was interrupted: the best model so far is kept", stacklevel=2)
+        return self._become(draft)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Passes over the rows once. The first call names the classes, and settles the scaling."""
+        if not hasattr(self, "model_"):
+            if classes is None:
+                raise ValueError("the first call of partial_fit needs `classes`: all that can come")
+            draft = self._unfitted()
+            X, y = draft._examples(X, y, reset=True)
+            draft.classes_ = unique_labels(classes)
+            labels = draft._labels(y)
+            return self._become(draft._learn_once(draft._new_learner(X), X, labels, 0))
+        if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
+            raise ValueError(f"classes must stay {self.classes_.tolist()}, not {list(classes)}")
+        X, y = self._examples(X, y, reset=False)
+        labels, rows_before = self._labels(y), self.model_.history.training_rows
+        return self._learn_once(self._resumed_learner(rows_before), X, labels, rows_before)
+
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=DTYPES, allow_nd=True)
+        probabilities: Array = self.model_.probabilities(_flat(X))
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[likeliest]
+        return labels
+
+    def _unfitted(self) -> Self:
+        return type(self)(**self.get_params(deep=False))
+
+    def _become(self, draft: Self) -> Self:
+        for name in ("_learner", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(vars(draft))
+        return self
+
+    def _examples(self, X: Any, y: Any, *, reset: bool) -> tuple[Array, Array]:
+        X, y = validate_data(self, X, y, reset=reset, dtype=DTYPES, allow_nd=True)
+        check_classification_targets(y)
+        return X, y
+
+    def _labels(self, y: Array) -> Array:
+        if unknown := set(y.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"y holds {sorted(unknown)}, which `classes` did not list")
+        return np.searchsorted(self.classes_, y)
+
+    def _class_names(self) -> list[str]:
+        return list(map(str, self.classes_))
+
+    def _settings(self, seed: int) -> Settings:
+        choices = self.get_params(deep=False)
+        del choices["random_state"]
+        for name in choices.keys() & {"hidden", "channels"}:
+            if choices[name] is not None:
+                choices[name] = tuple(np.ravel(choices[name]).tolist())
+        return Settings(self.kind, seed=seed, **choices)
+
+    def _new_learner(self, X: Array) -> Learner:
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self._given = self._settings(int(seed))
+        return new_learner(_flat(X), len(self.classes_), self._given, self._layout(X))
+
+    def _layout(self, X: Array) -> Layout:
+        names = getattr(self, "feature_names_in_", None)
+        features, shape = pixels.flattened(X)
+        table = Layout(features.shape[1], None if names is None else tuple(names))
+        layout = pixels.with_pictures(table, features, shape)
+        # Pixels that a scaler has centred have no black or white left to go by.
+        needs_pictures = self.kind == "cnn" or self.augment
+        return layout if needs_pictures or layout.pixel_range[0] == 0 else table
+
+    def _resumed_learner(self, rows: int) -> Learner:
+        """A step that goes wrong spoils a learner, so it is taken out until it has succeeded."""
+        learner: Learner | None = self.__dict__.pop("_learner", None)
+        model, given = self.model_, self._settings(self._given.seed)
+        if learner is None or given != self._given:
+            settings = completed(given, rows, model.preprocessing.width)
+            learner = Learner(settings, model.preprocessing, len(model.classes), model.layers)
+            self._given = given
+        return learner
+
+    def _learn_once(self, learner: Learner, X: Array, labels: Array, rows_before: int) -> Self:
+        rows = rows_before + len(X)
+        penalty = usual_penalty(rows) if self.penalty is None else self.penalty
+        self.model_ = teach_once(learner, _flat(X), labels, self._class_names(), penalty, rows)
+        self._learner = learner
+        return self
+
+
+class SoftmaxClassifier(Classifier):
+    """Softmax regression, also known as multinomial logistic regression."""
+
+    kind = "softmax"
+
+
+class PerceptronClassifier(Classifier):
+    """A linear model that learns only from the rows that it gets wrong, or nearly wrong."""
+
+    kind = "perceptron"
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class MLPClassifier(Classifier):
+    """Dense hidden layers, whose sizes are `hidden`."""
+
+    kind = "mlp"
+
+    hidden: Any = None
+    activation: str | None = None
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class ConvNetClassifier(Classifier):
+    """A convolution and a pooling for each size in `channels`, then dense hidden layers.
+
+    A row that is not a picture is taken as a sequence.
+    """
+
+    kind = "cnn"
+
+    channels: Any = None
+    hidden: Any = None
+    activation: str | None = None
+
+
+def _flat(X: Array) -> Array:
+    return pixels.flattened(X)[0]

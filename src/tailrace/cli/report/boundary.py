@@ -50,7 +50,7 @@ def boundary(model: Model, features: Array, scores: Scores) -> Boundary | None:
     is_mistaken = scores.labels != scores.answers
     points = [
         Point(features[row, 0], features[row, 1], scores.labels[row], is_mistaken[row])
-        for row in np.random.default_rng(0).permutation(rows)[:MOST_POINTS]
+        for row in np.random.default_rng(0).permutation(rows)[:MOST_POINTS].tolist()
     ]
     return Boundary(x, y, picture, points, [f"#{bytes(colour).hex()}" for colour in colours])
 

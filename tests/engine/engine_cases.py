@@ -71,6 +71,35 @@ def squared(x):
     return x * x
 
 
+def recurrence(x, start, w):
+    def step(given):
+        state, row, w = given
+        return e.Outcome([e.TANH(state * 0.3 + row * w), state * row])
+
+    last, stacked = e.scan(step, [start], [x], [w]).results
+    return stacked + last
+
+
+def repeated(x, count):
+    def trip(given):
+        _, left, y, x = given
+        return e.Outcome([left > 1, left - 1, e.SIN(y) * x])
+
+    return e.while_loop(trip, [count > 0, count, x], [x]).results[2]
+
+
+def branched(x, w):
+    def product(given):
+        return e.Outcome([e.TANH(given[0] @ given[1])])
+
+    def square(given):
+        return e.Outcome([given[0] * given[0]])
+
+    return sum(
+        e.cond(flag, product, square, [x, w]).results[0] for flag in (total(w) > 0, total(w) <= 0)
+    )
+
+
 def rows_reversed(x):
     return e.cast(e.as_node(rows(x) - 1), "i4") - e.iota(rows(x))
 
@@ -207,6 +236,9 @@ CASES = {
     "size from data": (lambda x, y: data_sized(x) * y + 1, (N, 4), (4,)),
     "expect shape": (lambda x: e.expect_shape(flipped(data_sized(flipped(x))), (N, 4)), (N, 4)),
     "check": (lambda x: e.check(x, x < 5, "too large") * 2, (N, 4)),
+    "scan": (recurrence, (N, 4), (4,), (4,)),
+    "while": (repeated, (N, 4), whole(low=1, high=4)),
+    "cond": (branched, (N, 4), (4, 4)),
     "watch": (lambda x: e.WATCH(x) * x, (N, 4)),
     "random words": (
         lambda x, stream: e.reshape(e.random_words(stream, rows(x) * 7, 3), [rows(x), 7]),

@@ -53,8 +53,8 @@ def _source(part: Node, side: str) -> Node | None:
     """The node that a part stands for on one side, where it has a meaning there."""
     if part.primitive is INNER:
         return part.attrs["node"] if part.attrs["side"] == side else None
-    branch: Program = part.inputs[0].attrs[side]
-    return branch.results[part.attrs["index"]]
+    result: Node = part.inputs[0].attrs[side].results[part.attrs["index"]]
+    return result
 
 
 def _gradient(

@@ -70,7 +70,7 @@ def gradients(
 def _sum(terms: Sequence[Node]) -> Node:
     """The gradients of separate slices are joined, so that many slices cost no more than one."""
     slices: dict[int, dict[range, list[Node]]] = defaultdict(lambda: defaultdict(list))
-    rest = []
+    rest: list[Node] = []
     for term in terms:
         window = static_window(term) if term.primitive is SPREAD else None
         (slices[term.attrs["axis"]][window] if window else rest).append(term)
@@ -91,6 +91,6 @@ def _joined(windows: dict[range, list[Node]], axis: int) -> Node:
             pieces.append(full(replaced(lengths(piece), axis, gap), 0, piece.dtype))
         pieces.append(piece)
         end = window.stop
-    if gap := length(spreads[0], axis) - end:
-        pieces.append(full(replaced(lengths(piece), axis, gap), 0, piece.dtype))
+    if tail := length(spreads[0], axis) - end:
+        pieces.append(full(replaced(lengths(piece), axis, tail), 0, piece.dtype))
     return concat(pieces, axis)

@@ -88,8 +88,9 @@ def _is_final(part: Node) -> bool:
 
 def _stacked_node(part: Node) -> Node:
     """The node of the body that a part is the history of."""
-    body: Program = part.inputs[0].attrs["body"]
-    return part.attrs["node"] if part.primitive is INNER else body.results[part.attrs["index"]]
+    results = part.inputs[0].attrs["body"].results
+    node: Node = part.attrs["node"] if part.primitive is INNER else results[part.attrs["index"]]
+    return node
 
 
 def _results(loop: Node) -> list[Node]:
@@ -260,13 +261,14 @@ def scan(
     invariants: Sequence[Node],
     axis: int = 0,
     reverse: bool = False,
+    may_unroll: bool = True,
 ) -> Outcome:
     """Run step([*state, *slices, *invariants]) along an axis of equally long sequences.
 
     Its first results are the next state. The others are stacked along the same axis.
     """
     count = length(sequences[0], axis)
-    if isinstance(count, int) and count:
+    if may_unroll and isinstance(count, int) and count:
         trips = range(count)[:: -1 if reverse else 1]
         if unrolled := _unrolled(step, state, sequences, invariants, axis, trips):
             return unrolled

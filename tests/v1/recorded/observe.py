@@ -99,10 +99,9 @@ def _describe(tf, given, leaves):
     sources = [x for x in [*given.feeds, *tf.trainable_variables()] if x.dtype.is_floating]
     if floats and sources and "gradients" not in given.ignored:
         weights = [given.array(*np.shape(values[x]), dtype=values[x].dtype) for x in floats]
-        outcome["gradients"] = [
-            None if gradient is None else _plain(given.run(tf.convert_to_tensor(gradient)))
-            for gradient in tf.gradients(floats, sources, weights)
-        ]
+        gradients = tf.gradients(floats, sources, weights)
+        found = iter(given.run([tf.convert_to_tensor(x) for x in gradients if x is not None]))
+        outcome["gradients"] = [None if x is None else _plain(next(found)) for x in gradients]
     return outcome
 
 

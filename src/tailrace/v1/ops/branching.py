@@ -6,8 +6,6 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
-import numpy as np
-
 from tailrace import engine
 from tailrace.engine import Node, Outcome, Type
 
@@ -125,7 +123,7 @@ def _branch_result(value: Any, predicate: Tensor) -> Tensor:
 
 def _merged_types(returned: Sequence[Any], bodies: Sequence[Body]) -> list[Type]:
     first, second = (body.results for body in bodies)
-    nest.assert_same_structure(*returned, check_types=False)
+    nest.assert_same_structure(returned[0], returned[1], check_types=False)
     if [x.dtype for x in first] != [x.dtype for x in second]:
         shown = " and ".join(str([x.dtype.name for x in results]) for results in (first, second))
         problem = f"the branches of tf.cond must return the same dtypes, but return {shown}"
@@ -170,8 +168,8 @@ def switch_case(
 ) -> Any:
     """An index without a function takes the default, or else the last function."""
     listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    functions = dict(enumerate(listed) if all(map(callable, listed)) else listed)
-    if not functions or not np.array_equal(sorted(functions), range(len(listed))):
+    functions: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
+    if not functions or sorted(functions) != list(range(len(listed))):
         raise ValueError(f"tf.switch_case needs indices from 0 up, not {sorted(functions)}")
     with name_scope(name, "switch_case", [branch_index]):
         default = default or functions.pop(max(functions))

@@ -110,14 +110,14 @@ def _element(value: Any) -> str:
     return str(int(value))
 
 
-def _leading(array: Array, limit: int) -> str:
+def _leading(array: Array, limit: int, is_whole: bool = True) -> str:
     """The first elements, with brackets around each inner row that they reach."""
     if array.ndim <= 1:
         return " ".join(map(_element, array.ravel()[:limit])) + "..." * (array.size > limit)
     size = max(array[:1].size, 1)
     shown = array[: -(-limit // size)]
-    rows = "".join(f"[{_leading(row, limit - i * size)}]" for i, row in enumerate(shown))
-    return rows + "..." * (array.size > limit)
+    rows = "".join(f"[{_leading(row, limit - i * size, False)}]" for i, row in enumerate(shown))
+    return rows + "..." * (is_whole and array.size > limit)
 
 
 @define("Print", "input *data:any", effect=True, outputs=1)
@@ -158,7 +158,8 @@ def _edges(array: Array, limit: int, depth: int = 0) -> str:
     kept = [*array[:limit], *array[len(array) - limit :]] if is_cut else array
     entries = [_edges(entry, limit, depth + 1) for entry in kept]
     entries[limit:limit] = ["..."] * is_cut
-    return f"[{(chr(10) * (array.ndim - 1) + ' ' * (depth + 1 if array.ndim > 1 else 1)).join(entries)}]"
+    separator = "\n" * (array.ndim - 1) + " " * (depth + 1 if array.ndim > 1 else 1)
+    return f"[{separator.join(entries)}]"
 
 
 class _Verbatim(str):

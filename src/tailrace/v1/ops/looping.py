@@ -157,13 +157,20 @@ def _scan(lowering: Lowering, op: Operation) -> list[Node]:
         outputs, state = results[count : len(body.results)], results[len(body.results) :]
         return Outcome([*results[:count], *state, *outputs], effects)
 
+    sequences = [_as_long_as(sequences[0], x, axis) for x in sequences]
+    # Where the length varies from run to run, one compiled body serves better than code for each.
+    trips = sequences[0].shape[axis]
+    is_steady = (
+        isinstance(trips, int) and lowering.state.first_trip_counts.setdefault(op, trips) == trips
+    )
     results, effects = engine.scan(
         step,
         [*initial, *inside.state],
-        [_as_long_as(sequences[0], x, axis) for x in sequences],
+        sequences,
         inside.invariants,
         axis,
         op.attrs["reverse"],
+        may_unroll=is_steady,
     )
     return inside.finish([*results[:count], *results[changing:]], results[count:changing], effects)
 

@@ -40,7 +40,7 @@ __all__ = ["TensorArray"]
 @define_special("TensorArray", "size:index", lambda size, dtype: Type(dtype.numpy, None))
 def _create(lowering: Lowering, op: Operation) -> Node:
     [size] = lowering.inputs(op)
-    return engine.full([engine.as_length(with_rank(size, 0))], b"", engine.UNWRITTEN)
+    return engine.broadcast(engine.constant(b"", engine.UNWRITTEN), [with_rank(size, 0)])
 
 
 def _pieces(buffer: Node) -> list[Node] | None:
@@ -120,7 +120,7 @@ def _stack(buffer: Node, *, element: Type) -> Node:
 @define("TensorArrayRead", "flow indices:index")
 def _read(buffer: Node, indices: Node, *, element: Type) -> Node:
     buffer = _stack(buffer, element=element)
-    if indices.rank or indices.value is None or not 0 <= (place := int(indices.value)):
+    if indices.rank or indices.value is None or (place := int(indices.value)) < 0:
         return engine.gather(buffer, indices)
     pieces = _pieces(buffer) or []
     return engine.squeeze(

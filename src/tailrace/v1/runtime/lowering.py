@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from tailrace import engine
 from tailrace.engine import UNKNOWN, Node, Program, Type
@@ -31,9 +30,10 @@ class Lowering:
         state: State,
         fetches: Sequence[Tensor | Operation],
         feeds: Sequence[tuple[Tensor, Type]],
+        done: Collection[Operation] = (),
     ) -> None:
         fed = {tensor for tensor, _ in feeds}
-        self._begin(state, Schedule(fetches, fed), fed, engine.stabiliser())
+        self._begin(state, Schedule(fetches, {*fed, *done}), fed, engine.stabiliser())
         self._fetches = fetches
         self._feeds = [engine.parameter(type) for _, type in feeds]
         pairs = zip(feeds, self._feeds, strict=True)
@@ -156,8 +156,9 @@ class Lowering:
         """A request to run as far as the tensors of unknown rank, if there are any."""
         live = self._schedule.live
         nodes = {x: v for x, v in self.values.items() if v.type.shape is None and x.op in live}
-        probe = functools.partial(self._traced, [*nodes.values()], {}, ())
-        return RanksNeeded(op, message, [*nodes], probe) if nodes else None
+        if not nodes:
+            return None
+        return RanksNeeded(op, message, [*nodes], lambda _: self._traced([*nodes.values()], {}, ()))
 
     def _result(self, tensor: Tensor) -> Node:
         """A variable comes back updated, as TensorFlow's reference variables do."""
@@ -189,9 +190,9 @@ class Lowering:
         owners = {node: op for op, node in self._parameters.items()}
         for node, op in owners.items():
             if node in program.reads and not op.op_type.random and op not in self.state.initialized:
-                problem = (
-                    "is not initialized: run tf.global_variables_initializer(), built after it"
-                )
+                is_local = any(x.op is op for x in op.graph.get_collection("local_variables"))
+                initializer = f"tf.{'local' if is_local else 'global'}_variables_initializer()"
+                problem = f"is not initialized: run {initializer}, built after it"
                 raise errors.FailedPreconditionError(None, op, op.describe(problem))
         return Traced(program, [self.state.cell(owners[node]) for node in program.state])
 

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tailrace.engine import Array
+from tailrace.engine import Array, Type
 from tailrace.executors import Function, Traced
 
 from .. import errors
@@ -18,10 +18,14 @@ from ..framework import Operation, Tensor
 
 
 class RanksNeeded(errors.UnimplementedError):
-    """`probe` traces a run that gives these tensors."""
+    """`probe` traces a run that gives these tensors, for the feeds at hand."""
 
     def __init__(
-        self, op: Operation, message: str, tensors: Sequence[Tensor], probe: Callable[[], Traced]
+        self,
+        op: Operation,
+        message: str,
+        tensors: Sequence[Tensor],
+        probe: Callable[[Sequence[Type]], Traced],
     ) -> None:
         super().__init__(None, op, message)
         self.tensors, self.probe = tensors, probe
@@ -50,7 +54,7 @@ class Prober:
         self._is_under_way = True
         try:
             while True:
-                probe = Function(lambda _: need.probe(), [False] * len(feeds), "a probe of ranks")
+                probe = Function(need.probe, [False] * len(feeds), "a probe of ranks")
                 ranks = (value.ndim for value in probe(feeds))
                 self.ranks.update(zip(need.tensors, ranks, strict=True))
                 self._calls.clear()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import weakref
+from typing import TYPE_CHECKING, Any
 from typing import Any
 
 import numpy as np
@@ -13,16 +15,28 @@ from tailrace.executors import Cell
 from ..framework import Operation, user_location
 from .probing import Prober
 
+if TYPE_CHECKING:
+    from .session import Session
+
 
 class State:
     """A Cell for each variable and each random operation, made when a run first needs it."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session | None = None) -> None:
+        self._session = session and weakref.ref(session)  # A cycle would hold on to the memory.
+        self.resources: dict[object, Any] = {}  # Of iterators, queues and readers.
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True
         self.prober = Prober()
+        self.first_trip_counts: dict[Operation, engine.Dim] = {}
         self.resources: dict[object, Any] = {}  # What host operations keep, such as tables.
+
+    @property
+    def session(self) -> Session:
+        session = self._session and self._session()
+        assert session is not None
+        return session
 
     def cell(self, op: Operation) -> Cell:
         if op not in self._cells:

@@ -1,4 +1,4 @@
-"""The plain recurrent cell, the GRU and the LSTM, with TensorFlow's variables and order of gates."""
+"""The plain cell, the GRU and the LSTM, with TensorFlow's variables and order of gates."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from typing import Any
 from ...framework import Tensor, refuse_arguments
 from ...layers.base import InputSpec
 from ...layers.spellings import as_activation
-from ...ops.elementwise import clip_by_value
-from ...ops.elementwise import sigmoid, tanh
+from ...ops.elementwise import clip_by_value, sigmoid, tanh
 from ...ops.initialization import ones_initializer, zeros_initializer
 from ...ops.joining import concat, split
 from ...ops.products import matmul

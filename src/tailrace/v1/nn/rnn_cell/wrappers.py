@@ -48,12 +48,12 @@ class MultiRNNCell(RNNCell):
             return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
 
     def build(self, input_shape: Any) -> None:
-        """Up to 1.0, `[cell] * n` meant n cells, as it must where one kernel cannot fit them all."""
+        """Up to 1.0, `[cell] * n` meant n cells, as it must where no kernel fits them all."""
         first, *others = self._cells
         is_repeated = isinstance(first, RNNCell) and all(cell is first for cell in others)
-        if is_repeated and isinstance(input_shape, TensorShape) and input_shape.rank == 2:
-            if input_shape[1].value not in (None, first.output_size):
-                self._cells[1:] = map(copy.deepcopy, others)
+        is_matrix = isinstance(input_shape, TensorShape) and input_shape.rank == 2
+        if is_repeated and is_matrix and input_shape[1].value not in (None, first.output_size):
+            self._cells[1:] = map(copy.deepcopy, others)
 
     def call(self, inputs: Any, state: Any) -> Any:
         if not self._state_is_tuple:

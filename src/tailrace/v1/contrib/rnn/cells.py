@@ -1,32 +1,37 @@
-"""`tf.contrib.rnn`: all of `tf.nn.rnn_cell`, the static drivers, and a few cells of its own."""
+"""The cells and wrappers that only `tf.contrib.rnn` has."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from ..framework import Tensor, nest, refuse_missing_names
-from ..nn.noise import dropout
-from ..nn.recurrence import assert_like_rnncell as assert_like_rnncell
-from ..nn.recurrence import bidirectional_dynamic_rnn
-from ..nn.recurrence import static_bidirectional_rnn as static_bidirectional_rnn
-from ..nn.recurrence import static_rnn as static_rnn
-from ..nn.rnn_cell.base import *
-from ..nn.rnn_cell.base import LSTMStateTuple, RNNCell
-from ..nn.rnn_cell.cells import *
-from ..nn.rnn_cell.cells import LSTMCell
-from ..nn.rnn_cell.wrappers import *
-from ..nn.rnn_cell.wrappers import Wrapper
-from ..ops.elementwise import sigmoid, tanh
-from ..ops.indexing import gather
-from ..ops.initialization import constant_initializer, random_uniform_initializer, zeros_initializer
-from ..ops.joining import concat, split
-from ..ops.products import matmul
-from ..ops.shaping import reshape
-from ..ops.sharing import get_variable
-from ..ops.variable_scopes import get_variable_scope, variable_scope
-from .layers import layer_norm
+from ...framework import Tensor, nest
+from ...nn.noise import dropout
+from ...nn.rnn_cell.base import LSTMStateTuple, RNNCell
+from ...nn.rnn_cell.cells import LSTMCell
+from ...nn.rnn_cell.wrappers import Wrapper
+from ...ops.elementwise import sigmoid, tanh
+from ...ops.indexing import gather
+from ...ops.initialization import (
+    constant_initializer,
+    random_uniform_initializer,
+    zeros_initializer,
+)
+from ...ops.joining import concat, split
+from ...ops.products import matmul
+from ...ops.shaping import reshape
+from ...ops.sharing import get_variable
+from ...ops.variable_scopes import get_variable_scope
+from ..layers import layer_norm
+
+__all__ = [
+    "EmbeddingWrapper",
+    "InputProjectionWrapper",
+    "LSTMBlockCell",
+    "LayerNormBasicLSTMCell",
+    "OutputProjectionWrapper",
+]
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -185,63 +190,3 @@ class LayerNormBasicLSTMCell(RNNCell):
         memory = self._normalized(memory, "state")
         output = self._activation(memory) * sigmoid(emit)
         return output, LSTMStateTuple(memory, output)
-
-
-def _stacked(
-    layer: Callable[..., Any], inputs: Any, scope: Any, *columns: Sequence[Any] | None
-) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
-    """The columns are the cells and the initial states, of each direction."""
-    count = len(columns[0] or ())
-    if not count or any(column and len(column) != count for column in columns) or not columns[1]:
-        raise ValueError("needs equally many forward cells, backward cells and initial states")
-    states = []
-    with variable_scope(scope or "stack_bidirectional_rnn"):
-        for number in range(count):
-            with variable_scope(f"cell_{number}"):
-                inputs, *last = layer(inputs, *(x[number] if x else None for x in columns))
-            states.append(last)
-    forward, backward = zip(*states, strict=True)
-    return inputs, forward, backward
-
-
-def stack_bidirectional_rnn(
-    cells_fw: Sequence[Any],
-    cells_bw: Sequence[Any],
-    inputs: Any,
-    initial_states_fw: Sequence[Any] | None = None,
-    initial_states_bw: Sequence[Any] | None = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
-) -> Any:
-    def layer(x: Any, fw: Any, bw: Any, state_fw: Any, state_bw: Any) -> Any:
-        return static_bidirectional_rnn(
-            fw, bw, x, state_fw, state_bw, dtype, sequence_length, get_variable_scope()
-        )
-
-    return _stacked(layer, inputs, scope, cells_fw, cells_bw, initial_states_fw, initial_states_bw)
-
-
-def stack_bidirectional_dynamic_rnn(
-    cells_fw: Sequence[Any],
-    cells_bw: Sequence[Any],
-    inputs: Any,
-    initial_states_fw: Sequence[Any] | None = None,
-    initial_states_bw: Sequence[Any] | None = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    parallel_iterations: int | None = None,
-    time_major: bool = False,
-    scope: Any = None,
-    swap_memory: bool = False,
-) -> Any:
-    def layer(x: Any, fw: Any, bw: Any, state_fw: Any, state_bw: Any) -> Any:
-        outputs, states = bidirectional_dynamic_rnn(
-            fw, bw, x, sequence_length, state_fw, state_bw, dtype, time_major=time_major
-        )
-        return concat(outputs, 2), *states
-
-    return _stacked(layer, inputs, scope, cells_fw, cells_bw, initial_states_fw, initial_states_bw)
-
-
-refuse_missing_names(__name__)

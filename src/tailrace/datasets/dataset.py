@@ -1,11 +1,13 @@
 """What every reader gives: rows of raw features, their classes, and what the columns mean."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 Array = np.ndarray[Any, Any]
+CELLS_AT_ONCE = 2**18
 
 
 class DataError(ValueError):
@@ -27,6 +29,8 @@ class Layout:
     pixel_range: tuple[float, float] = (0.0, 255.0)
     # Whether the pictures are light strokes on black, so that new ones are prepared as MNIST was.
     drawings: bool = False
+    # The share of a drawing's side that its strokes span.
+    drawing_span: float = 20 / 28
     # The names of the table's label column, or of its one-hot columns.
     label_names: tuple[str, ...] = ()
     # Where the table held its label and its identifiers, counting from 0.
@@ -62,3 +66,11 @@ class Inputs:
     features: Array
     # Why an input has no answer, by its position in `names`. Its row of features is zeros.
     problems: dict[int, str]
+    # What was skipped or not recognised, for the user to see.
+    notes: tuple[str, ...] = ()
+
+
+def row_blocks(matrix: Array) -> Iterator[slice]:
+    """A few rows at a time, so that no temporary array is as large as the data."""
+    step = max(CELLS_AT_ONCE // max(matrix.shape[1], 1), 1)
+    return (slice(start, start + step) for start in range(0, len(matrix), step))

@@ -35,14 +35,20 @@ def shipped_files() -> Paths:
     return {part: os.path.join(SHIPPED_FOLDER, name) for part, name in USUAL_NAMES.items()}
 
 
+def own_files(folder: str) -> Paths:
+    """Those of the four files that a folder holds."""
+    found: Paths = {}
+    for subfolder in SUBFOLDERS:
+        found = found or _files_in(os.path.join(folder, subfolder))
+    return found
+
+
 def find_files(folder: str, *, other_source: str | None = None) -> Paths:
     """The four files of a folder, with the shipped digits standing in for those that it lacks.
 
     They never stand in beside other data, nor when `other_source` says what was asked for instead.
     """
-    found: Paths = {}
-    for subfolder in SUBFOLDERS:
-        found = found or _files_in(os.path.join(folder, subfolder))
+    found = own_files(folder)
     missing = ", ".join(name for part, name in USUAL_NAMES.items() if part not in found)
     if not missing:
         return found
@@ -69,10 +75,15 @@ def read_split(paths: Paths, split: str) -> Split:
         raise ValueError(
             f"{images_path} holds {len(images)} images, but {labels_path} {len(labels)} labels"
         )
-    if os.path.basename(images_path).startswith("emnist"):  # It stores columns, not rows.
+    return Split(upright(images_path, images), labels)
+
+
+def upright(path: str, images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """EMNIST stores columns, not rows."""
+    if images.ndim == 3 and os.path.basename(path).startswith("emnist"):
         images = images.transpose(0, 2, 1).copy()
         images.flags.writeable = False
-    return Split(images, labels)
+    return images
 
 
 def _read_bytes(path: str, content: str, rank: int) -> NDArray[np.uint8]:
@@ -85,10 +96,11 @@ def _read_bytes(path: str, content: str, rank: int) -> NDArray[np.uint8]:
     return array
 
 
-def _files_in(folder: str) -> Paths:
+def sets_in(folder: str) -> dict[str, Paths]:
+    """The files of each data set in a folder, by the prefix of their names."""
     sets: dict[str, Paths] = {}
     # Sorting lets the gzipped spelling win, which is the one that TensorFlow would read.
-    for name in sorted(_visible_names(folder), key=lambda name: (name.endswith(".gz"), name)):
+    for name in sorted(visible_names(folder), key=lambda name: (name.endswith(".gz"), name)):
         if match := re.fullmatch(FILE_NAME, name):
             prefix, split, content = match.groups()
             part = (split.replace("t10k", "test"), content)
@@ -97,13 +109,18 @@ def _files_in(folder: str) -> Paths:
                 path = _files_in(path).get(part, "")
             if path:
                 sets.setdefault(prefix, {})[part] = path
+    return sets
+
+
+def _files_in(folder: str) -> Paths:
+    sets = sets_in(folder)
     if len(sets) > 1 and "" not in sets:
         names = ", ".join(f"{prefix}*" for prefix in sorted(sets))
         raise ValueError(f"{folder} holds several data sets ({names}): give each its own folder")
     return sets[min(sets)] if sets else {}
 
 
-def _visible_names(folder: str) -> list[str]:
+def visible_names(folder: str) -> list[str]:
     try:
         return [name for name in os.listdir(folder or ".") if not name.startswith(".")]
     except FileNotFoundError:

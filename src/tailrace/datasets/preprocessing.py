@@ -1,15 +1,12 @@
 """Turns raw features into what a network learns well from, the same way ever after."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from tailrace.datasets.dataset import Array, Layout
-
-# Cells converted at a time, so that no temporary array is as large as the data.
-CELLS_AT_ONCE = 2**18
+from tailrace.datasets.dataset import Array, Layout, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +19,9 @@ class Preprocessing:
     layout: Layout
     offset: Array
     scale: Array
+    # For each one-hot column, 1 if a training row had that value. Otherwise its weights learn
+    # nothing, so it stays 0.
+    seen: Array
 
     @classmethod
     def fit(cls, features: Array, layout: Layout | None = None) -> Self:
@@ -32,7 +32,10 @@ class Preprocessing:
             offset, spread = np.full(layout.width, black), np.full(layout.width, white - black)
         else:
             offset, spread = _moments(features)
-        return cls(layout, offset.astype(np.float64), 1 / spread)
+        seen = [
+            np.isin(np.arange(len(text)), features[:, at]) for at, text in layout.categories.items()
+        ]
+        return cls(layout, offset.astype(np.float64), 1 / spread, np.concatenate([[], *seen]))
 
     @property
     def width(self) -> int:
@@ -63,7 +66,7 @@ class Preprocessing:
         result = np.zeros((len(features), self.width), np.float32)
         numeric = [at for at in range(self.layout.width) if at not in self.layout.categories]
         chosen = numeric if self.layout.categories else slice(None)
-        for rows in _row_blocks(features):
+        for rows in row_blocks(features):
             block = (features[rows, chosen] - self.offset[chosen]) * self.scale[chosen]
             block[np.isnan(block)] = 0
             result[rows, : len(numeric)] = block
@@ -72,12 +75,13 @@ class Preprocessing:
             present = np.flatnonzero(~np.isnan(features[:, at]))
             result[present, start + features[present, at].astype(np.intp)] = 1
             start += len(text)
+        result[:, len(numeric) :] *= self.seen
         return result
 
     def export(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """A description that `json.dumps` accepts, and arrays by name."""
         description = asdict(self.layout) | {"categories": list(self.layout.categories.items())}
-        return description, {"offset": self.offset, "scale": self.scale}
+        return description, {"offset": self.offset, "scale": self.scale, "seen": self.seen}
 
     @classmethod
     def restore(cls, description: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
@@ -90,24 +94,19 @@ class Preprocessing:
         layout = Layout(**fields)
         if not arrays["offset"].shape == arrays["scale"].shape == (layout.width,):
             raise ValueError(f"the preprocessing does not have {layout.width} columns")
-        return cls(layout, arrays["offset"], arrays["scale"])
+        return cls(layout, arrays["offset"], arrays["scale"], arrays["seen"])
 
 
 def _moments(features: Array) -> tuple[Array, Array]:
     """Each column's mean and standard deviation without its missing cells; 1 if it is constant."""
     count, total, squares = np.zeros((3, features.shape[1]))
-    for rows in _row_blocks(features):
+    for rows in row_blocks(features):
         count += np.count_nonzero(~np.isnan(features[rows]), axis=0)
         total += np.nansum(features[rows], axis=0, dtype=np.float64)
     count = np.maximum(count, 1)
     mean = total / count
-    for rows in _row_blocks(features):
+    for rows in row_blocks(features):
         squares += np.nansum(np.square(features[rows] - mean), axis=0)
     deviation = np.sqrt(squares / count)
     # Rounding leaves a constant column a tiny deviation, which must not be magnified.
     return mean, np.where(deviation > 1e-12 * np.abs(mean), deviation, 1)
-
-
-def _row_blocks(features: Array) -> Iterator[slice]:
-    step = max(CELLS_AT_ONCE // max(features.shape[1], 1), 1)
-    return (slice(start, start + step) for start in range(0, len(features), step))

@@ -1,0 +1,1 @@
+"""Tables of delimited text: from lines to cells, from cells to columns, from columns to rows."""

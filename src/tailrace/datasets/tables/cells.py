@@ -1,0 +1,47 @@
+"""What the text of one cell means."""
+
+import math
+import re
+import unicodedata
+
+BLANKS = {"", "?"}
+# These mean "no value" among numbers. Among words, some of them are words like any other.
+NO_TEXT = {"na", "n/a", "#n/a", "null", "<na>", "\\n"}
+NO_NUMBER = NO_TEXT | {"none", "-", "--", ".", "missing", "unknown", "\N{EN DASH}", "\N{EM DASH}"}
+LABEL_NAMES = {"label", "labels", "class", "classlabel", "target", "y"}
+# A cell that `float` would accept, but whose spelling matters in a class name: 007, 1_2.
+CODE = re.compile(r"0\d+|\d+(_\d+)+")
+DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|[\d.\s]*\d,(\d\d?|\d{4,})([eE][-+]?\d+)?)")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.\s'])\d{3}(\1\d{3})*([.,]\d*)?")
+INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\u200b\ufeff]")
+
+
+def clean(cell: str) -> str:
+    return unicodedata.normalize("NFC", INVISIBLE.sub("", cell)).strip()
+
+
+def number(cell: str, decimal_mark: str = ".") -> float | None:
+    """The value of a clean cell: NaN if it is blank, None if it is not a number.
+
+    With no decimal mark known, 1,234 could be either of two numbers, and so is none.
+    """
+    if cell in BLANKS:
+        return math.nan
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if decimal_mark and (grouped := GROUPED.fullmatch(cell)) and grouped[1] != decimal_mark:
+        cell = cell.replace(grouped[1], "")
+    try:
+        return float(cell.replace(",", ".") if decimal_mark == "," else cell)
+    except ValueError:
+        return None
+
+
+def name_key(name: str) -> str:
+    """Column names that differ only in case, spaces and punctuation are one name."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def value_key(value: str) -> str:
+    """Male, MALE and "male." are one value; but a and A, or Aa and AA, are two."""
+    key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+    return " ".join(key.split()) if len(key) > 2 or key == "no" else value

@@ -30,7 +30,7 @@ Sizes: TypeAlias = tuple[int, ...]
 NODE_COST, ELEMENT_COST, TERM_COST = 1.5, 5e-4, 1e-5
 USUAL_TRIPS = 20  # Of a loop that data ends.
 # How much of that must have been lost first: in all, and for each node that is to be compiled.
-PATIENCE, PATIENCE_PER_NODE = 10_000, 100
+PATIENCE, PATIENCE_PER_NODE = 5_000, 200
 # An initialiser or a final evaluation may never run again, so it must be far dearer than that.
 FEWEST_CALLS, FIRST_CALL_PATIENCE = 3, 10
 # Code is tuned afresh only for sizes this many times larger or smaller, and after longer.

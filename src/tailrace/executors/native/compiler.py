@@ -28,7 +28,7 @@ def compile_program(program: Program, outlook: Outlook, target: Target) -> tuple
 def _manifest(plan: Plan, memory: Memory) -> Manifest:
     threads = plan.chunks if any(phase.is_parallel for phase in plan.phases) else 1
     manifest = Manifest(memory.words, threads, [], [], [], _summary(plan))
-    for buffer, (word, shape, cut) in memory.places.items():
+    for buffer, (word, copies, shape, _) in memory.places.items():
         if buffer.role is Role.STATE:
             manifest.state.append((word, buffer.number))
         elif buffer.role is Role.CONSTANT:
@@ -36,8 +36,7 @@ def _manifest(plan: Plan, memory: Memory) -> Manifest:
         elif buffer.role is Role.TEMPORARY:
             dims = list(map(_factor_and_symbol, shape))
             dims.append(dims.pop(buffer.inner or 0) if dims else (1, -1))
-            for chunk in range(1 if cut is None else plan.chunks):
-                manifest.scratch.append((word + chunk, buffer.dtype.itemsize, dims))
+            manifest.scratch.append((word, copies, buffer.dtype.itemsize, dims))
     return manifest
 
 
@@ -49,7 +48,7 @@ def _factor_and_symbol(dim: Dim) -> tuple[int, int]:
 
 
 def _summary(plan: Plan) -> str:
-    """Such as "7 kernels over n0 in tiles of 96 on 2 threads; 2 kernels"."""
+    """Phase by phase, such as "7 kernels over n0 by 96 on 2 threads; 2 kernels"."""
     phases = []
     for phase in plan.phases:
         groups = []

@@ -37,10 +37,11 @@ def _compiler_version() -> object:
 
 
 def _machine(target: Target) -> Any:
+    """Higher levels of optimisation take longer, and make this code no faster."""
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     kind = binding.Target.from_triple(target.triple)
-    return kind.create_target_machine(target.cpu, target.features, opt=2, jit=True)
+    return kind.create_target_machine(target.cpu, target.features, opt=1, jit=True)
 
 
 def object_code(text: str, target: Target) -> bytes:

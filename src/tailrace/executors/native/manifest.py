@@ -20,6 +20,7 @@ class Manifest(NamedTuple):
     threads: int
     state: list[tuple[int, int]]  # A word, and the number of the piece of state.
     constants: list[tuple[int, int]]  # A word, and the number of the node.
-    # A word, an item size, and lengths, innermost last. Each is a factor and a symbol, or -1.
-    scratch: list[tuple[int, int, list[tuple[int, int]]]]
+    # A first word, the copies, the item size, and the lengths, innermost last. Each length is a
+    # factor and a symbol, or -1 for none.
+    scratch: list[tuple[int, int, int, list[tuple[int, int]]]]
     summary: str

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import marshal
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +22,7 @@ from .pool import pool_for
 from .target import Target
 
 ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)
+GAP = 8192  # Between two threads' scratch, so that neither prefetches what the other writes.
 
 
 class NativeStep:
@@ -56,16 +59,20 @@ class NativeStep:
             return
         doubled = [1 << size.bit_length() for size in sizes]
         self._capacity = list(map(max, doubled, self._capacity or doubled))
-        values, needs = [*self._capacity, 1], dict[int, int]()
-        for word, itemsize, dims in self.manifest.scratch:
+        values, needs = [*self._capacity, 1], Counter[tuple[int, int]]()
+        for word, copies, itemsize, dims in self.manifest.scratch:
             *outer, inner = (factor * values[symbol] for factor, symbol in dims)
-            needs[word] = max(
-                needs.get(word, 0), math.prod(outer) * padded(inner, itemsize) * itemsize
-            )
-        # A gap keeps one thread's prefetches out of what another writes.
-        starts = np.cumsum([0, *(need + 5 * LINE for need in needs.values())])
-        self._scratch = aligned_zeros(int(starts[-1]))
-        self._frame[list(needs)] = address_of(self._scratch) + starts[:-1]
+            size = math.prod(outer) * padded(inner, itemsize) * itemsize
+            for chunk in range(copies):
+                key = (chunk if copies > 1 else -1, word + chunk)
+                needs[key] = max(needs[key], size)
+        starts, end = {}, 0
+        for _, keys in itertools.groupby(sorted(needs), key=lambda key: key[0]):
+            for key in keys:
+                starts[key[1]], end = end, end + needs[key] + LINE
+            end += GAP
+        self._scratch = aligned_zeros(end)
+        self._frame[list(starts)] = [address_of(self._scratch) + start for start in starts.values()]
 
     def bind(self, sizes: Sequence[int]) -> Callable[[Sequence[Array]], list[Array]]:
         """The step for these sizes. Its caller vouches for the feeds' shapes and dtypes."""
@@ -82,9 +89,7 @@ class NativeStep:
             status = entry(address, (*feeds, *results))
             if status == frame.NOT_CONTIGUOUS:
                 return run([_contiguous(feed) for feed in feeds])
-            if (
-                status == frame.CHECK_FAILED
-            ):  # Nothing has changed; the interpreter says what is wrong.
+            if status == frame.CHECK_FAILED:  # Nothing has changed. The interpreter says why.
                 return Interpreter(self._program, self._cells)(sizes, feeds)
             if status == frame.DONE_BUT_NON_FINITE:
                 for cell in self._cells:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
@@ -39,12 +40,14 @@ INSTRUCTIONS = {
 }
 
 
+@functools.cache
 def scalar_name(dtype: DType) -> str:
     if dtype.kind == "f":
         return "float" if dtype.itemsize == 4 else "double"
     return {"O": "ptr", "b": "i1"}.get(dtype.kind) or f"i{8 * dtype.itemsize}"
 
 
+@functools.cache
 def type_name(dtype: DType, lanes: int) -> str:
     return f"<{lanes} x {scalar_name(dtype)}>" if lanes else scalar_name(dtype)
 
@@ -212,18 +215,23 @@ class Module:
         self.target = target
         self.declarations: dict[str, None] = {}
         self._functions: list[str] = []
+        self._shared: dict[str, str] = {}
 
     @contextlib.contextmanager
     def function(
         self, name: str, parameters: Sequence[DType], result: DType | None = None
     ) -> Iterator[Code]:
         """A function with a result must end with `leave`."""
-        code = Code(self, parameters)
-        yield code
+        yield (code := Code(self, parameters))
         code.do("unreachable" if result else "ret void")
-        head = f"{scalar_name(result) if result else 'void'} @{name}"
-        arguments = ", ".join(map(str, code.arguments))
-        self._functions += [f"define {head}({arguments}) #0 {{", *code.head, *code.lines, "}"]
+        self._functions.append(f"define {scalar_name(result) if result else 'void'} @{name}{code}")
+
+    def shared(self, name: str, code: Code) -> str:
+        """Define a function, unless there is one just like it. Returns the name to call."""
+        code.do("ret void")
+        if self._shared.setdefault(text := str(code), name) == name:
+            self._functions.append(f"define void @{name}{text}")
+        return self._shared[text]
 
     def __str__(self) -> str:
         width = f'"prefer-vector-width"="{8 * self.target.vector_bytes}"'
@@ -240,6 +248,15 @@ class Code:
         self.head: list[str] = []
         self.lines: list[str] = []
         self._numbers = itertools.count()
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [f"({', '.join(map(str, self.arguments))}) #0 {{", *self.head, *self.lines, "}"]
+        )
+
+    def add_argument(self, dtype: DType) -> Value:
+        self.arguments.append(Value(self, f"%a{len(self.arguments)}", dtype))
+        return self.arguments[-1]
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from ..planning.kernels import CHUNK, Axis, Kernel, Statement
 from .arithmetic import RULES, across_lanes, start_of
 from .assembler import Variable
-from .scope import Point, Scope
+from .points import Point
+from .scope import Scope
 
 
 def write_loops(scope: Scope, kernel: Kernel) -> None:

@@ -8,7 +8,7 @@ from ..planning.costs import L1_BYTES, L2_BYTES
 from ..planning.kernels import Access, Axis, Product, Role
 from .assembler import Integer, Value, Variable
 from .loops import vectors
-from .scope import Point
+from .points import Point
 from .transposition import interleavings
 
 

@@ -1,15 +1,12 @@
-"""What the code of one kernel can see: buffers, the current tile, and values at a point."""
+"""What the code of one kernel can see: its buffers and the current tile."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from tailrace.engine import Dim, Size
+from tailrace.engine import Dim
 
 from ...storage import padded
 from .. import frame
@@ -17,21 +14,16 @@ from ..planning.costs import Costs
 from ..planning.kernels import (
     CHUNK,
     Access,
-    Apply,
     Axis,
     Buffer,
-    Expression,
     Index,
-    Literal,
     Role,
-    Statement,
-    axes_of,
 )
 from ..planning.memory import Memory
-from . import arithmetic
-from .assembler import BOOL, I32, I64, POINTER, U64, Code, Integer, Value, Variable
+from .assembler import BOOL, I32, I64, POINTER, Code, Integer, Value, Variable
 
-# A kernel's arguments: the frame, the chunk, the tile's start and length, and whether it is first.
+# A kernel's first arguments: the frame, the chunk, the tile's start and length, and whether it is
+# the chunk's first.
 KERNEL_PARAMETERS = (POINTER, I64, I64, I64, BOOL)
 
 
@@ -71,13 +63,20 @@ class Scope:
         self.code, self.memory, self.costs, self.split = code, memory, costs, split
         _, self.chunk, self._start, self._length, self.is_first = code.arguments
         self._tiles = tiles
-        self._located: dict[Buffer, tuple[Value, list[Integer]]] = {}
+        self.given_numbers: list[int] = []
+        self._strides: dict[Buffer, list[Integer]] = {}
+        self._origins: dict[Access, Value] = {}
         self._alarms: dict[tuple[int, int], Variable] = {}
 
     @functools.cached_property
     def nowhere(self) -> Value:
         """Room for a vector, where an index that is out of range is sent."""
         return self.code.allocate(f"[{self.code.target.lanes} x i64]")
+
+    def given(self, number: int) -> Value:
+        """A number as a further argument, so that kernels that differ only in it share code."""
+        self.given_numbers.append(number)
+        return self.code.add_argument(I64)
 
     def span(self, axis: Axis) -> Span:
         is_static = isinstance(axis.extent, int)
@@ -87,49 +86,61 @@ class Scope:
         usual = [self.costs.length(axis.extent)]
         return Span(0, length_of(self.code, axis.extent), usual, is_static)
 
-    def located(self, buffer: Buffer) -> tuple[Value, list[Integer]]:
-        """The address of a buffer's element 0, and its strides."""
-        if buffer not in self._located:
-            with self.code.at_top():
-                self._located[buffer] = self._locate(buffer)
-        return self._located[buffer]
+    def strides(self, buffer: Buffer) -> list[Integer]:
+        if buffer not in self._strides:
+            shape = self.memory.places[buffer].shape
+            strides = self._strides[buffer] = [1] * len(shape)
+            if buffer.inner is not None and len(shape) > 1:
+                with self.code.at_top():
+                    stride: Any = buffer.room or length_of(self.code, shape[buffer.inner])
+                    if buffer.role is Role.TEMPORARY:
+                        stride = padded(stride, buffer.dtype.itemsize)
+                    for dimension in reversed(range(len(shape))):
+                        if dimension != buffer.inner:
+                            strides[dimension] = stride
+                            stride = stride * length_of(self.code, shape[dimension])
+        return self._strides[buffer]
 
-    def _locate(self, buffer: Buffer) -> tuple[Value, list[Integer]]:
-        code, (word, shape, cut) = self.code, self.memory.places[buffer]
-        base = code.load(frame_word(code, word if cut is None else self.chunk + word), POINTER)
-        strides: list[Integer] = [1] * len(shape)
-        if buffer.inner is not None and len(shape) > 1:
-            stride = buffer.room or length_of(code, shape[buffer.inner])
-            if buffer.role is Role.TEMPORARY:
-                stride = padded(stride, buffer.dtype.itemsize)  # type: ignore[arg-type]
-            for dimension in reversed(range(len(shape))):
-                if dimension != buffer.inner:
-                    strides[dimension] = stride
-                    stride = stride * length_of(code, shape[dimension])
-        if cut is not None:
-            start = self._start * Axis(buffer.shape[cut]).scale
-            base = code.offset(base, 0 - start * strides[cut], buffer.dtype)
-        return base, strides
+    def origin(self, access: Access) -> Value:
+        """The address that an access has where every loop variable is 0."""
+        if access not in self._origins:
+            with self.code.at_top():
+                self._origins[access] = self._find_origin(access)
+        return self._origins[access]
+
+    def _find_origin(self, access: Access) -> Value:
+        code, (buffer, indices) = self.code, access
+        place, strides = self.memory.places[buffer], self.strides(buffer)
+        copy: Integer = self.chunk if place.cut is not None or CHUNK in access.axes else 0
+        numbers = [index.offset for index in indices]
+        if buffer.is_partial:
+            copy, numbers[0] = copy + numbers[0], 0
+        offsets: list[Integer] = [self.given(number) if number else 0 for number in numbers]
+        if place.cut is not None:
+            offsets[place.cut] -= self._start * Axis(buffer.shape[place.cut]).scale
+        address = code.load(frame_word(code, self.given(place.word) + copy), POINTER)
+        for offset, stride in zip(offsets, strides, strict=True):
+            address = code.offset(address, times(offset, stride), buffer.dtype)
+        return address
 
     def stride(self, access: Access, axis: Axis | None) -> Integer:
         """How many elements an access moves by for one step of a loop."""
         total: Integer = 0
-        for index, stride in zip(access.indices, self.located(access.buffer)[1], strict=True):
+        for index, stride in zip(access.indices, self.strides(access.buffer), strict=True):
             total = total + times(dict(index.terms).get(axis, 0) if axis else 0, stride)
         return total
 
     def position(self, index: Index, at: Mapping[Axis, Integer]) -> Integer:
-        total: Integer = index.offset
+        """Without the index's offset or chunk, which `origin` accounts for."""
+        total: Integer = 0
         for axis, step in index.terms:
-            total = total + (self.chunk if axis is CHUNK else at[axis]) * step
+            total = total + (0 if axis is CHUNK else at[axis]) * step
         return total
 
     def address(self, access: Access, at: Mapping[Axis, Integer]) -> Value:
-        address, strides = self.located(access.buffer)
+        code, address, strides = self.code, self.origin(access), self.strides(access.buffer)
         for index, stride in zip(access.indices, strides, strict=True):
-            address = self.code.offset(
-                address, times(self.position(index, at), stride), access.dtype
-            )
+            address = code.offset(address, times(self.position(index, at), stride), access.dtype)
         return address
 
     def alarm(self, word: int, bits: Value) -> None:
@@ -171,117 +182,3 @@ class Scope:
                 if isinstance(span.length, int) and units == counts[0]:
                     left = span.length
                 yield start, units, left
-
-
-class Point:
-    """The values of expressions where the loops stand `at`, with `width` lanes along `lanes`."""
-
-    def __init__(self, scope: Scope, at: Mapping[Axis, Integer], width: int) -> None:
-        self.scope, self.code, self.at, self.width = scope, scope.code, at, width
-        self.lanes: Axis | None = None
-        self.mask: Value | None = None
-        self.values: dict[Expression, Value] = {}
-
-    def moved(self, axis: Axis, position: Integer) -> Point:
-        point = Point(self.scope, {**self.at, axis: position}, self.width)
-        point.lanes, point.mask, point.values = self.lanes, self.mask, dict(self.values)
-        return point
-
-    def spread(self, axis: Axis, position: Integer, count: Integer) -> Point:
-        """The next `count` positions along an axis, as far as a vector reaches."""
-        point = self.moved(axis, position)
-        point.lanes, point.mask = axis, self.code.first_lanes(count, self.width)
-        return point
-
-    @contextlib.contextmanager
-    def inside(self, axes: Sequence[Axis], statements: Sequence[Statement] = ()) -> Iterator[Point]:
-        """Write loops, with as much of the statements as possible worked out before each."""
-        with contextlib.ExitStack() as loops:
-            point = self
-            for axis in axes:
-                point.hoist(statements)
-                span = self.scope.span(axis)
-                point = point.moved(
-                    axis, loops.enter_context(self.code.loop(span.start, span.stop))
-                )
-            yield point
-
-    def hoist(self, statements: Iterable[Statement]) -> None:
-        pending = [statement.value for statement in statements]
-        while pending:
-            expression = pending.pop()
-            if all(axis in self.at for axis in axes_of(expression)):
-                self.value(expression)
-            elif isinstance(expression, Apply):
-                pending += dict.fromkeys(expression.operands)
-
-    def value(self, expression: Expression) -> Value:
-        if expression not in self.values:
-            self.values[expression] = self._compute(expression)
-        return self.values[expression]
-
-    def _compute(self, expression: Expression) -> Value:
-        code, dtype = self.code, expression.dtype
-        if isinstance(expression, Access):
-            return self.load(expression)
-        if isinstance(expression, Literal):
-            return code.constant(np.frombuffer(expression.bits, dtype).item(), dtype)
-        if isinstance(expression, Apply):
-            operands = [self.value(operand) for operand in expression.operands]
-            return arithmetic.apply(expression.function, operands, dtype)
-        if isinstance(expression.of, Size):
-            return arithmetic.cast(code.integer(length_of(code, expression.of)), dtype)
-        narrow = I32 if dtype == I32 else I64
-        position = code.integer(self.scope.position(expression.of, self.at)).resized(narrow)
-        if self.lanes and (step := dict(expression.of.terms).get(self.lanes)):
-            position = position + code.vector(range(0, step * self.width, step), narrow)
-        return arithmetic.cast(position, dtype)
-
-    def _pointers(self, access: Access) -> Value:
-        address = self.scope.address(access, self.at)
-        if self.lanes in access.axes and access.contiguous_axis is not self.lanes:
-            steps = self.code.vector(range(self.width), I64) * self.scope.stride(access, self.lanes)
-            address = self.code.offset(address, steps, access.dtype)
-        strides = self.scope.located(access.buffer)[1]
-        for index, dim, stride in zip(access.indices, access.buffer.shape, strides, strict=True):
-            if index.chosen is not None:
-                row = self.value(index.chosen).resized(I64).repeated(address.lanes)
-                is_inside = row.viewed(U64) < self.code.integer(length_of(self.code, dim)).viewed(
-                    U64
-                )
-                inside = self.code.offset(address, row * stride, access.dtype)
-                address = self.code.select(
-                    is_inside, inside, self.scope.nowhere.repeated(inside.lanes)
-                )
-        return address
-
-    def load(self, access: Access) -> Value:
-        pointers = self._pointers(access)
-        if self.lanes not in access.axes:
-            return self.code.load(pointers, access.dtype)
-        return self.code.load(pointers, access.dtype, self.width, self.mask)
-
-    def store(self, access: Access, value: Value) -> None:
-        is_vector = self.lanes in access.axes
-        value = value.repeated(self.width if is_vector else 0)
-        if access.buffer in self.scope.memory.places:
-            self.code.store(value, self._pointers(access), self.mask if is_vector else None)
-        if access.buffer.role is Role.STATE:
-            self.scope.watch(access, self.where_used(value, 0))
-
-    def where_used(self, value: Value, otherwise: float) -> Value:
-        value = value.repeated(self.width if self.lanes else 0)
-        return value if self.mask is None else self.code.select(self.mask, value, otherwise)
-
-    def run(self, statement: Statement) -> None:
-        target, value = statement.target, self.value(statement.value)
-        if target is None:
-            self.scope.alarm(frame.FAILED, self.where_used(~value, False).resized(I32))
-        elif statement.combine:
-            self.combine(target, statement.combine, value)
-        else:
-            self.store(target, value)
-            self.values[target] = value
-
-    def combine(self, target: Access, combine: str, value: Value) -> None:
-        self.store(target, arithmetic.RULES[combine](self.load(target), value))

@@ -16,8 +16,8 @@ from ..planning.costs import blocks
 from ..planning.kernels import Product
 from .assembler import BOOL, I64, U64, Integer, Value, Variable
 from .loops import vectors
+from .points import Point
 from .products import OuterProduct
-from .scope import Point
 
 DENSEST = 0.35  # With more non-zeros than this, the dense product is the faster.
 FEWEST_ROWS = 4  # With fewer, making sure that the other factor is finite costs all the gain.

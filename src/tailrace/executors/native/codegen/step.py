@@ -13,9 +13,10 @@ from ..planning.schedule import Plan
 from ..planning.tiling import Group, chunk_start, shares
 from .assembler import BOOL, BYTE, I32, I64, POINTER, Code, Integer, Module, Value, Variable
 from .loops import write_loops
+from .points import Point
 from .products import write_dot_products
 from .runtime import flush_denormals, set_float_mode
-from .scope import KERNEL_PARAMETERS, Point, Scope, frame_word, length_of
+from .scope import KERNEL_PARAMETERS, Scope, frame_word, length_of
 from .sparse import write_outer_products
 from .transposition import write_transposition
 
@@ -32,12 +33,13 @@ def write_step(plan: Plan, memory: Memory, costs: Costs, feed_count: int) -> str
     for number, phase in enumerate(plan.phases):
         with module.function(f"phase{number}", [POINTER, I64]) as code:
             for order, group in enumerate(phase.groups):
-                names = [f"kernel{number}_{order}_{i}" for i in range(len(group.tasks))]
-                tiles = _tile_lengths(group, costs, plan.chunks)
-                for name, task in zip(names, group.tasks, strict=True):
-                    with module.function(name, KERNEL_PARAMETERS) as body:
-                        _write_kernel(Scope(body, memory, costs, task.split, tiles), task)
-                _write_group(code, group, names, plan.chunks)
+                tiles, calls = _tile_lengths(group, costs, plan.chunks), []
+                for position, task in enumerate(group.tasks):
+                    scope = Scope(Code(module, KERNEL_PARAMETERS), memory, costs, task.split, tiles)
+                    _write_kernel(scope, task)
+                    name = module.shared(f"kernel{number}_{order}_{position}", scope.code)
+                    calls.append((name, scope.given_numbers))
+                _write_group(code, group, calls, plan.chunks)
     with module.function("step", [POINTER, POINTER], I64) as code:
         _take_arrays(code, memory, feed_count)
         _run_phases(code, plan)
@@ -66,13 +68,15 @@ def _tile_lengths(group: Group, costs: Costs, chunks: int) -> list[int]:
     return sorted(lengths - {0})
 
 
-def _write_group(code: Code, group: Group, kernels: Sequence[str], chunks: int) -> None:
+def _write_group(
+    code: Code, group: Group, calls: Sequence[tuple[str, list[int]]], chunks: int
+) -> None:
     frame_address, chunk = code.arguments
 
     def call_kernels(start: Integer, length: Integer, is_first: Value) -> None:
-        for name in kernels:
-            tile = [code.integer(start), code.integer(length), is_first]
-            code.invoke(f"@{name}", [frame_address, chunk, *tile])
+        tile = [frame_address, chunk, code.integer(start), code.integer(length), is_first]
+        for name, numbers in calls:
+            code.invoke(f"@{name}", [*tile, *map(code.integer, numbers)])
 
     if group.split is None:
         with code.when(chunk.equals(0)):

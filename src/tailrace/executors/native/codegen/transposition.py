@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ..planning.kernels import Access, Axis, Transposition
 from .assembler import BOOL, Integer, Value
 from .loops import vectors
-from .scope import Point, Scope
+from .points import Point
+from .scope import Scope
 
 WIDEST_INTERLEAVED = 4  # Beyond this, picking each column from all the vectors costs more.
 

@@ -83,6 +83,7 @@ class Buffer:
     number: int = 0  # Which feed, result or piece of state it is; for a constant, which node.
     room: int | None = None  # The inner dimension's padded length, where that is state's.
     mostly_zeros: bool = False
+    is_partial: bool = False  # Whether dimension 0 is the chunk: each has its own part of a sum.
 
 
 class Access(NamedTuple):

@@ -45,6 +45,7 @@ class _Layout:
         self.wanted = _wanted_layouts(kernels)
 
     def place(self, kernel: Kernel) -> None:
+        costs = self.costs
         options = kernel.axes[-3:] if isinstance(kernel, Product) else kernel.axes
         target = kernel.statements[0].target
         if target and target.choices:  # Two lanes might be sent to one place.
@@ -52,7 +53,10 @@ class _Layout:
         lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
         if target and target.buffer.inner is None:
             target.buffer.inner = self.best_inner(kernel, target, lanes)[1]
-            target.buffer.mostly_zeros = _keeps_zeros(kernel.statements[0].value)
+            is_whole = costs.points(target.axes) * target.dtype.itemsize == costs.bytes(
+                target.buffer
+            )
+            target.buffer.mostly_zeros = is_whole and _keeps_zeros(kernel.statements[0].value)
         reads = self.to_copy(kernel, _read_as_vectors(kernel, lanes), lanes)
         swaps = {access: self.conformed(access, lanes) for access in reads}
         staged = target

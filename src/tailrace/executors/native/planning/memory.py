@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tailrace.engine import Shape, replaced
 
-from .kernels import Axis, Buffer, Product, Role, Scattering
+from .kernels import Axis, Buffer, Kernel, Product, Role, Scattering
 from .schedule import Plan
 from .tiling import Group
 
 
 class Place(NamedTuple):
     word: int
-    shape: Shape  # As stored: a tiled buffer holds one tile of its cut dimension.
-    cut: int | None  # If it is tiled, each chunk has a copy, and their words are consecutive.
+    copies: int  # One, or one for each chunk. Their words are consecutive.
+    shape: Shape  # Of one copy, which has just a tile of the dimension that is cut.
+    cut: int | None = None
 
 
 class Memory:
@@ -27,15 +29,8 @@ class Memory:
         self._chunks = plan.chunks
         self._tile_words: list[int] = []
         kernels = [task.kernel for group in plan.groups for task in group.tasks]
-        users = Counter(x for kernel in kernels for x in {a.buffer for a in kernel.accesses})
-        self._in_registers = {
-            target.buffer
-            for kernel in kernels
-            for target, _, combine in kernel.statements
-            if target and target.buffer.role is Role.TEMPORARY and users[target.buffer] == 1
-            if (combine is None and not isinstance(kernel, Scattering))
-            or (isinstance(kernel, Product) and len(kernel.statements) > 1)
-        }
+        users = Counter(buffer for kernel in kernels for buffer in kernel.buffers)
+        self._in_registers = {x for kernel in kernels for x in _passed_on(kernel) if users[x] == 1}
         for group in plan.groups:
             self._place(group)
 
@@ -45,24 +40,32 @@ class Memory:
 
     def _place(self, group: Group) -> None:
         """Tiles take over the room of those that are finished with, to stay in cache."""
-        used = [dict.fromkeys(x.buffer for x in task.kernel.accesses) for task in group.tasks]
+        used = [task.kernel.buffers for task in group.tasks]
         last_use = {buffer: number for number, buffers in enumerate(used) for buffer in buffers}
         free = self._tile_words[::-1]
         for number, buffers in enumerate(used):
             for buffer in buffers:
-                if buffer in self.places or buffer in self._in_registers:
-                    continue
-                cut = group.tiled.get(buffer)
-                if cut is None:
-                    self.places[buffer] = Place(self._new_words(1), buffer.shape, None)
-                    continue
-                if not free:
-                    free.append(self._new_words(self._chunks))
-                    self._tile_words += free
-                self.places[buffer] = Place(
-                    free.pop(),
-                    replaced(buffer.shape, cut, group.tile * Axis(buffer.shape[cut]).scale),
-                    cut,
-                )
+                if buffer not in self.places and buffer not in self._in_registers:
+                    self.places[buffer] = self._new_place(buffer, group, free)
             finished = [x for x in buffers if last_use[x] == number and x in group.tiled]
             free += [self.places[x].word for x in finished if x in self.places]
+
+    def _new_place(self, buffer: Buffer, group: Group, free: list[int]) -> Place:
+        chunks, cut = self._chunks, group.tiled.get(buffer)
+        if buffer.is_partial:
+            return Place(self._new_words(chunks), chunks, replaced(buffer.shape, 0, 1))
+        if cut is None:
+            return Place(self._new_words(1), 1, buffer.shape)
+        if not free:
+            free.append(self._new_words(chunks))
+            self._tile_words += free
+        tile = group.tile * Axis(buffer.shape[cut]).scale
+        return Place(free.pop(), chunks, replaced(buffer.shape, cut, tile), cut)
+
+
+def _passed_on(kernel: Kernel) -> Iterator[Buffer]:
+    """The temporaries whose values a kernel's later statements take from registers."""
+    has_epilogue = isinstance(kernel, Product) and len(kernel.statements) > 1
+    for target, _, combine in () if isinstance(kernel, Scattering) else kernel.statements:
+        if target and target.buffer.role is Role.TEMPORARY and (has_epilogue or not combine):
+            yield target.buffer

@@ -167,7 +167,9 @@ class _Scheduler:
         whole = target.buffer
         assert whole.inner is not None
         inner = whole.inner + 1 if whole.shape else 1
-        partial = Buffer((self.chunks, *(whole.shape or (1,))), whole.dtype, inner=inner)
+        partial = Buffer(
+            (self.chunks, *(whole.shape or (1,))), whole.dtype, inner=inner, is_partial=True
+        )
         own = Access(partial, (along(CHUNK), *(target.indices or (Index(),))))
         summing = replace(kernel, statements=(kernel.statements[0]._replace(target=own),))
 

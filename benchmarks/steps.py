@@ -1,0 +1,149 @@
+"""Time a training step of dense networks on tailrace and on its peers, side by side.
+
+With no options it times the five tutorial networks. Peers that are not installed are left out.
+"""
+
+import argparse
+import itertools
+import json
+import math
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from peak import peak_flops
+
+PEERS = ["numpy", "jax", "jax-loop", "torch", "tensorflow", "tensorflow-xla"]
+NEAR_PEAK = 0.45  # A peer that is above this share of the peak leaves no room to be twice as fast.
+SHORTEST_LOOPED = 10e-6  # Below this, a step is all dispatch, which a loop inside JAX leaves out.
+
+
+class Worker:
+    """An engine in a process of its own, so that its threads and imports touch no other."""
+
+    def __init__(self, python, engine):
+        command = [python, Path(__file__).with_name("networks.py"), engine]
+        self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
+        self.process = subprocess.Popen(command, text=True, **pipes)
+
+    def measure(self, case):
+        time.sleep(0.15)  # Lets the last engine's threads stop spinning.
+        print(json.dumps(case), file=self.process.stdin, flush=True)
+        if answer := self.process.stdout.readline():
+            return json.loads(answer)
+        self.errors.seek(0)
+        sys.exit(self.errors.read())
+
+
+def has(python, engine):
+    probe = f"import importlib.util as u; exit(not u.find_spec({engine.split('-')[0]!r}))"
+    return subprocess.run([python, "-c", probe]).returncode == 0
+
+
+def tutorial_cases(folder):
+    from tailrace.v1.examples.tutorials.mnist import input_data
+
+    images = str(Path(folder, "images.npy"))
+    np.save(images, input_data.read_data_sets(folder).train.images[:20_000])
+    digits, whole = {"images": images}, {"full_batch": True}
+    return {
+        "softmax, minibatch": {"widths": [784, 10], "batch": 100, **digits},
+        "softmax, full batch": {"widths": [784, 10], "batch": 5500, **digits, **whole},
+        "perceptron": {"widths": [2, 1], "batch": 5000, **whole},
+        "2-50-50-1": {"widths": [2, 50, 50, 1], "batch": 5000, **whole},
+        "784-500-10": {"widths": [784, 500, 10], "batch": 100, **digits},
+    }
+
+
+def random_cases(count, seed):
+    """Batches are drawn evenly in their logarithm, and widths half so and half evenly."""
+    draw = random.Random(seed)
+
+    def spread(highest):
+        return int((highest + 1) ** draw.random())
+
+    for _ in range(count):
+        widths = [
+            draw.choice([spread(2048), draw.randint(1, 2048)]) for _ in range(draw.randint(2, 6))
+        ]
+        case = {
+            "widths": widths,
+            "batch": spread(20_000),
+            "density": draw.choice([1, 1, 0.2, 0.02]),
+        }
+        case["activation"] = draw.choice(["relu", "sigmoid", "tanh"])
+        yield "{batch} x {widths} {activation}, density {density}".format(**case), case
+
+
+def dense_flops(case):
+    """Three products a layer, but the inputs need no gradient."""
+    sizes = [n * m for n, m in itertools.pairwise(case["widths"])]
+    return 2 * case["batch"] * (3 * sum(sizes) - sizes[0])
+
+
+def race(workers, case, rounds):
+    """Each engine's best time. They take turns, because a machine's speed drifts."""
+    best = dict.fromkeys(workers, math.inf)
+    for _ in range(rounds):
+        results = {name: worker.measure(case) for name, worker in workers.items()}
+        for name, result in results.items():
+            best[name] = min(best[name], result["seconds"])
+            if not math.isclose(
+                result["moved"], results["numpy"]["moved"], rel_tol=0.02, abs_tol=1e-6
+            ):
+                sys.exit(f"{name} and numpy do not take the same steps on {case}: {results}")
+    if best.get("jax-loop", math.inf) < SHORTEST_LOOPED:
+        del best["jax-loop"]
+    return best
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--random", type=int, metavar="N", help="time N random networks instead")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="for --random")
+    parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
+    parser.add_argument("--tf1", help="a Python that has TensorFlow 1.15")
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=0.4, help="for each engine, each round")
+    args = parser.parse_args()
+    workers = {"tailrace": Worker(sys.executable, "tailrace")}
+    workers |= {peer: Worker(args.peers, peer) for peer in PEERS if has(args.peers, peer)}
+    if args.tf1:
+        workers["tensorflow-1.15"] = Worker(args.tf1, "tensorflow")
+    peak, ratios, counted = peak_flops(), [], []
+    with tempfile.TemporaryDirectory() as folder:
+        cases = (
+            dict(random_cases(args.random, args.seed)) if args.random else tutorial_cases(folder)
+        )
+        print(
+            f"peak {peak / 1e9:.0f} GFLOP/s; seed {args.seed}; against {', '.join(list(workers)[1:])}"
+        )
+        for name, case in cases.items():
+            times = race(
+                workers, {"activation": "sigmoid", "seconds": args.seconds, **case}, args.rounds
+            )
+            ours, peer = times.pop("tailrace"), min(times, key=times.get)
+            ratios.append(times[peer] / ours)
+            line = f"{ratios[-1]:5.2f}x  {ours * 1e6:10.1f} us against {times[peer] * 1e6:.1f} ({peer})  {name}"
+            our_share, their_share = (dense_flops(case) / t / peak for t in (ours, times[peer]))
+            if their_share > NEAR_PEAK and args.random:
+                line += f"  [of the peak: ours {our_share:.0%}, the peer's {their_share:.0%}]"
+            else:
+                counted.append(ratios[-1])
+            print(line, flush=True)
+    mean = (
+        f"geometric mean {statistics.geometric_mean(counted):.2f}x of {len(counted)}"
+        if counted
+        else ""
+    )
+    print(f"worst {min(ratios):.2f}x; {mean}")
+
+
+if __name__ == "__main__":
+    main()

@@ -74,6 +74,11 @@ def test_the_surest_mistake_comes_first(command, train, clusters, write_table):
     assert cells == ["cedar", "birch", "11", "0", "ash", "birch", "7", "0"]
 
 
+def test_the_report_does_not_say_where_the_data_lies(train, clusters, tmp_path):
+    train(tmp_path / clusters(), "--test", tmp_path / clusters("new.csv"), "--report", "r.html")
+    assert tmp_path.name not in Path("r.html").read_text(encoding="utf-8")
+
+
 def test_names_stay_text(train, clusters):
     names = ("<script>alert(1)</script>", '" onload="alert(1)', "{{ 7 * 7 }} &amp;")
     path = "<b>&amp;.csv" if os.name == "posix" else "&amp;.csv"

@@ -10,6 +10,7 @@ import pytest
 
 from tailrace import models
 
+OLD, BESIDE = Path("m.safetensors"), "m-2.safetensors"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 
 
@@ -97,37 +98,46 @@ def test_a_mistake_gets_one_line_before_training(train, clusters, training_calls
     assert os.listdir() == ["clusters.csv"]
 
 
+@pytest.mark.parametrize("option", ["--out", "--report"])
+def test_a_file_is_replaced_only_by_one_of_its_kind(train, clusters, option):
+    before = Path(clusters()).read_bytes()
+    status, _, err = train(option, "clusters.csv")
+    assert (status, Path("clusters.csv").read_bytes()) == (1, before)
+    assert "clusters.csv exists but is no" in err
+    assert [train("clusters.csv", option, "twice").status for _ in range(2)] == [0, 0]
+
+
 def test_a_diverged_run_leaves_the_old_file(command, clusters):
-    Path("m").write_text("old")
-    status, _, err = command("train", clusters(), "--out=m", "--optimizer=sgd", "--rate=1e30")
-    assert (status, Path("m").read_text()) == (1, "old")
+    OLD.write_text("old")
+    status, _, err = command("train", clusters(), f"--out={OLD}", "--optimizer=sgd", "--rate=1e30")
+    assert (status, OLD.read_text()) == (1, "old")
     assert "rate" in err.splitlines()[-1]
-    assert sorted(os.listdir()) == ["clusters.csv", "m"]
+    assert sorted(os.listdir()) == ["clusters.csv", OLD.name]
 
 
 def test_a_useless_model_is_saved_beside_the_old_file(train, clusters):
-    Path("m").write_text("old")
+    OLD.write_text("old")
     clusters("swapped.csv", names=("birch", "cedar", "ash"))
-    status, _, err = train(clusters(), "--test", "swapped.csv", "--out", "m")
-    assert (status, Path("m").read_text()) == (1, "old")
+    status, _, err = train(clusters(), "--test", "swapped.csv", "--out", OLD)
+    assert (status, OLD.read_text()) == (1, "old")
     assert "no better than the baseline" in err
-    assert models.load("m-2").classes == ("ash", "birch", "cedar")
+    assert models.load(BESIDE).classes == ("ash", "birch", "cedar")
 
 
 @posix_only
 @pytest.mark.parametrize("is_taken", [False, True])
 def test_ctrl_c_keeps_the_best_model(start, clusters, is_taken):
     if is_taken:
-        Path("m").write_text("old")
-    process = start("train", clusters(), "--epochs", "10000000", "--out", "m", "--json")
+        OLD.write_text("old")
+    process = start("train", clusters(), "--epochs", "10000000", "--out", OLD, "--json")
     next(line for line in process.stderr if line.startswith("epoch 1/"))
     process.send_signal(signal.SIGINT)
     out, err = process.communicate()
     result = json.loads(out)
-    assert (process.returncode, result["out"]) == (130, "m-2" if is_taken else "m")
+    assert (process.returncode, result["out"]) == (130, BESIDE if is_taken else OLD.name)
     assert models.load(result["out"]).history.ending == "interrupted"
     assert "Traceback" not in err
-    assert not is_taken or Path("m").read_text() == "old"
+    assert not is_taken or OLD.read_text() == "old"
 
 
 def test_a_pipe_gets_plain_lines(train, clusters):
@@ -139,10 +149,7 @@ def test_a_pipe_gets_plain_lines(train, clusters):
 
 @posix_only
 def test_a_terminal_gets_a_bar(start, clusters):
-    import termios
-
     screen, terminal = os.openpty()
-    termios.tcsetwinsize(terminal, (24, 80))
     process = start("train", clusters(), "--epochs", "2", "--json", stderr=terminal)
     assert json.loads(process.communicate()[0])["epochs"] == 2
     assert b"\r  0% |" in os.read(screen, 2**16)

@@ -2,8 +2,15 @@
 
 import itertools
 import os
+import re
 import tempfile
 from collections.abc import Iterable
+
+# For each option: what it writes, and the suffix and the first bytes that tell such a file.
+KINDS = {
+    "--out": ("model file", r"\.safetensors", rb'(?s).{8}\{"'),
+    "--report": ("HTML file", r"(?i)\.html?", rb"(?i)<!doctype html"),
+}
 
 
 def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
@@ -15,6 +22,8 @@ def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
         raise ValueError(f"{option} would overwrite {path}, which this command also uses")
     if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise ValueError(f"cannot write {path}: it is read-only, or no ordinary file")
+    if os.path.exists(path):
+        _check_kind(option, path)
     folder, name = os.path.split(target)
     try:
         # As long a name as that of the draft which will be written first.
@@ -22,6 +31,17 @@ def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
     except OSError as error:
         cause = error.strerror if os.path.isdir(folder) else f"there is no folder {folder}"
         raise ValueError(f"cannot write {path}: {cause} (choose another {option})") from error
+
+
+def _check_kind(option: str, path: str) -> None:
+    """`tailrace train --report iris.csv` is an easy slip, and must not cost the table."""
+    kind, suffix, signature = KINDS[option]
+    with open(path, "rb") as file:
+        start = file.read(16)
+    if start and not (
+        re.match(signature, start) or re.fullmatch(suffix, os.path.splitext(path)[1])
+    ):
+        raise ValueError(f"{option} names the file to write, and {path} exists but is no {kind}")
 
 
 def is_same_file(one: str, other: str) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
@@ -38,7 +39,7 @@ def percent(share: float | None) -> str:
 
 def training_sentence(model: Model) -> str:
     history = model.history
-    sizes = "-".join(str(len(layer.biases)) for layer in model.layers)
+    sizes = "-".join(f"{'conv' * (x.ndim == 4)}{x.shape[-1]}" for x, _ in model.layers)
     sentence = (
         f"The {model.settings.model} model ({model.preprocessing.width}-{sizes}) learned from "
         f"{history.training_rows:,} rows in {len(history.epochs):,} "
@@ -58,8 +59,10 @@ def training_progress() -> Iterator[Callable[[Progress], None]]:
 
     from tqdm import tqdm
 
-    form = "{percentage:3.0f}% |{bar:20}| {remaining} left  {desc}"
-    with tqdm(total=1000, bar_format=form, leave=False, dynamic_ncols=True) as bar:
+    form = "{percentage:3.0f}% |{bar:12}| {remaining} left  {desc}"
+    # Left to itself, tqdm draws nothing on a terminal that reports no size.
+    columns, lines = shutil.get_terminal_size()
+    with tqdm(total=1000, bar_format=form, leave=False, ncols=columns - 1, nrows=lines) as bar:
         figures = ""
 
         def advance(progress: Progress) -> None:

@@ -64,7 +64,7 @@ function show({ probabilities = [], picture, message }) {
   });
   label.textContent = rows[best]?.querySelector("bdi").textContent ?? "";
   label.classList.toggle("long", label.textContent.length > 6);
-  status.textContent = message ?? `with probability ${percent(best)}`;
+  status.textContent = message ?? `${percent(best)} sure`;
   if (picture) seen.src = picture;
   else seen.removeAttribute("src");
 }

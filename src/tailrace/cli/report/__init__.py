@@ -42,11 +42,13 @@ def write_report(
         "training": [epoch.accuracy for epoch in epochs],
         "validation": [epoch.validation_accuracy for epoch in epochs],
     }
+    name = os.path.basename(os.path.abspath(source))
     page = render(
         "report.html",
         version=__version__,
-        source=os.path.basename(os.path.normpath(source)),
-        summary=summary,
+        source=name,
+        # A report gets passed around, and the path of its data is nobody else's business.
+        summary=summary.replace(source, name, 1),
         model=model,
         training=training_sentence(model),
         parameters=sum(array.size for layer in model.layers for array in layer),

@@ -8,7 +8,7 @@ from tailrace.datasets.dataset import Array
 from tailrace.models import Model
 
 BLUE, RED = np.array([33, 102, 172]) / 255, np.array([178, 24, 43]) / 255
-MOST_PICTURES, MOST_INPUTS, MOST_UNITS = 40, 30, 12
+MOST_CLASSES, MOST_PICTURES, MOST_INPUTS, MOST_UNITS = 100, 40, 30, 12
 
 
 class WeightPictures(NamedTuple):
@@ -49,7 +49,7 @@ def weight_table(model: Model) -> WeightTable:
 def _units(model: Model, most: int) -> dict[int, str]:
     """The first layer's outputs that are worth showing, with their names."""
     if len(model.layers) == 1:
-        return dict(enumerate(model.classes[:most]))
+        return dict(enumerate(model.classes[:MOST_CLASSES]))
     weights = model.layers[0].weights
     strongest = _strongest(weights.reshape(-1, weights.shape[-1]).T, most)
     return {unit: f"{'filter' if weights.ndim == 4 else 'unit'} {unit + 1}" for unit in strongest}

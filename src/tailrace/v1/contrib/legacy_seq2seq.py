@@ -22,6 +22,16 @@ from ..ops.sharing import get_variable
 from ..ops.variable_scopes import get_variable_scope, variable_scope
 from .rnn import EmbeddingWrapper, OutputProjectionWrapper
 
+__all__ = [
+    "basic_rnn_seq2seq",
+    "embedding_rnn_decoder",
+    "embedding_rnn_seq2seq",
+    "model_with_buckets",
+    "rnn_decoder",
+    "sequence_loss",
+    "sequence_loss_by_example",
+]
+
 _LEAST_WEIGHT = 1e-12  # TensorFlow adds this, so that a row without weight has no loss.
 
 

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tailrace.executors import settings
 from tailrace.executors.native import llvm
 from tailrace.executors.native.codegen.arithmetic import across_lanes
-from tailrace.executors.native.codegen.assembler import F32, I64, Module, Variable
+from tailrace.executors.native.codegen.assembler import Module, Variable
+from tailrace.executors.native.codegen.values import F32, I64
 from tailrace.executors.native.target import current_target
 
 CHAINS, TURNS = 12, 20_000_000  # Enough independent sums to keep every multiplier busy.

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -114,7 +116,8 @@ def test_the_profile_says_what_was_interpreted_and_why(compilations, monkeypatch
 
 def test_everything_runs_without_llvmlite(compilations, monkeypatch):
     expected = losses(1500)
-    monkeypatch.setattr(tiers, "_has_llvmlite", lambda: False)
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
+    monkeypatch.setattr(tiers, "_native_obstacle", tiers._native_obstacle.__wrapped__)
     assert losses(1500) == pytest.approx(expected, rel=1e-4)
     assert "llvmlite is not installed" in profile.report()
 

@@ -108,6 +108,25 @@ def test_feeds_may_lie_anyhow_in_memory():
         np.testing.assert_array_equal(run([x], [x * 2], [array])[0], array * 2)
 
 
+@pytest.mark.parametrize(
+    "unfit",
+    [
+        np.ones((6, 19), F32),
+        np.ones((5, 20), F32),
+        np.ones(120, F32),
+        np.ones((6, 20), "i4"),
+        np.ones((6, 20), "f2"),
+        np.ones((6, 20), ">f4"),
+        None,
+    ],
+)
+def test_a_feed_of_another_type_is_refused_before_it_is_read(unfit):
+    x = floats(N, 20)
+    step = NativeProgram(e.Program([x], [], [x * 2]), [], [6], [np.ones((6, 20), F32)], 1).bind([6])
+    with pytest.raises(e.EvaluationError, match=r"needs float32\[n0, 20\], but got"):
+        step([unfit])
+
+
 def test_denormals_are_flushed_inside_only():
     x, tiny = floats(N), np.array([1e-40], F32)
     assert run([x], [x * 2], [tiny])[0] == 0

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import math
+import platform
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -34,7 +35,8 @@ PATIENCE, PATIENCE_PER_NODE = 5_000, 200
 # An initialiser or a final evaluation may never run again, so it must be far dearer than that.
 FEWEST_CALLS, FIRST_CALL_PATIENCE = 3, 10
 # Code is tuned afresh only for sizes this many times larger or smaller, and after longer.
-SIZE_RATIO, RETUNING_PATIENCE = 6, 200
+SIZE_RATIO, RETUNING_PATIENCE = 6, 100
+NOT_HOT = "interpreted: it did not run for long enough to repay compiling"
 
 
 class Tiers:
@@ -44,14 +46,15 @@ class Tiers:
         self._program, self._cells = program, cells
         self._interpreter = Interpreter(program, cells)
         self._compiled: dict[Sizes, NativeProgram] = {}
-        self._record = Record(
-            f"{name} fed {', '.join(str(x.type) for x in program.feeds) or 'nothing'}"
-        )
+        fed = ", ".join(str(x.type) for x in program.feeds)
+        self._record = Record(f"{name} fed {fed or 'nothing'}")
         self._calls, self._lost = 0, 0.0
         self._executor, self._threads = settings.executor(), settings.threads()
-        if self._executor == "auto" and not _has_llvmlite():
+        if self._executor != "interpreter" and (obstacle := _native_obstacle()):
+            if self._executor == "native":
+                raise RuntimeError(f"TAILRACE_EXECUTOR is native, but {obstacle}")
             self._executor = "interpreter"
-            self._record.notes["interpreted: llvmlite is not installed"] = None
+            self._record.notes[f"interpreted: {obstacle}"] = None
         elif self._executor == "interpreter":
             self._record.notes["interpreted: TAILRACE_EXECUTOR says so"] = None
 
@@ -62,9 +65,8 @@ class Tiers:
             run = self._record.timed("interpreted", functools.partial(self._interpreter, sizes))
         else:
             run = self._record.timed("native", self._compiled[tuned].bind(sizes))
-        if self._executor == "interpreter" or (
-            tuned is not None and _distance(tuned, sizes) < SIZE_RATIO
-        ):
+        is_tuned = tuned is not None and _distance(tuned, sizes) < SIZE_RATIO
+        if is_tuned or self._executor == "interpreter":
             return run
         loss, known = _interpreting_cost(self._program, sizes), len(self._compiled)
         patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
@@ -73,10 +75,8 @@ class Tiers:
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:
                 self._calls, self._lost = self._calls + 1, self._lost + loss
-                is_hot = self._lost >= patience * (
-                    1 if self._calls >= FEWEST_CALLS else FIRST_CALL_PATIENCE
-                )
-                if not is_hot and (known or self._executor == "auto"):
+                needed = patience * (1 if self._calls >= FEWEST_CALLS else FIRST_CALL_PATIENCE)
+                if self._lost < needed and (known or self._executor == "auto"):
                     return run(feeds)
                 self._record.timed("compiled", functools.partial(self._compile, sizes))(feeds)
             settle(final := self.bind(sizes, settle))
@@ -90,10 +90,6 @@ class Tiers:
         return min(self._compiled, key=lambda tuned: _distance(tuned, sizes), default=None)
 
     def _compile(self, sizes: Sizes, feeds: Sequence[Array]) -> None:
-        if not _has_llvmlite():
-            raise ModuleNotFoundError(
-                "TAILRACE_EXECUTOR=native needs llvmlite, which is not installed"
-            )
         from .native.regions import NativeProgram
 
         native = NativeProgram(self._program, self._cells, sizes, feeds, self._threads)
@@ -126,13 +122,12 @@ def _expected_runs(node: Node, sizes: Sizes) -> float:
     return USUAL_TRIPS if is_open else engine.resolve(trips, sizes)
 
 
-NOT_HOT = "interpreted: it did not run for long enough to repay compiling"
-
-
 def _distance(a: Sizes, b: Sizes) -> float:
     return max((max(x, y, 1) / max(min(x, y), 1) for x, y in zip(a, b, strict=True)), default=1)
 
 
 @functools.cache
-def _has_llvmlite() -> bool:
-    return importlib.util.find_spec("llvmlite") is not None
+def _native_obstacle() -> str | None:
+    if platform.machine().lower() not in ("x86_64", "amd64", "aarch64", "arm64"):
+        return f"no code is generated for {platform.machine()} processors"
+    return None if importlib.util.find_spec("llvmlite") else "llvmlite is not installed"

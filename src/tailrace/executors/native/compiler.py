@@ -21,7 +21,7 @@ def compile_program(program: Program, outlook: Outlook, target: Target) -> tuple
     kernels = choose_layouts(translate(program, outlook.mostly_zeros), costs)
     plan = schedule(kernels, costs, outlook.threads)
     memory = Memory(plan, frame.SIZES + len(outlook.sizes))
-    text = write_step(plan, memory, costs, len(program.feeds))
+    text = write_step(plan, memory, costs, program)
     return _manifest(plan, memory), llvm.object_code(text, target)
 
 

@@ -5,10 +5,11 @@ FAILED = 0  # Set when a check does not hold.
 NON_FINITE = 1  # Set when NaN or infinity is stored as state.
 POOL = 2
 DISPATCH = 3  # The pool's function that runs a phase on several threads.
-SIZES = 4
+ARRAY_TYPE = 4  # The address of numpy.ndarray.
+SIZES = 5
 
 # What a step returns.
-DONE, CHECK_FAILED, DONE_BUT_NON_FINITE, NOT_CONTIGUOUS = range(4)
+DONE, CHECK_FAILED, DONE_BUT_NON_FINITE, UNFIT_FEED = range(4)
 
 # The pool is a table too: a header and then a mailbox for each worker, each on its own lines.
 MAILBOX_WORDS = 16

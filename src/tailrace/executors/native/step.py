@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tailrace.engine import Array, Program, concrete
+from tailrace.engine import Array, EvaluationError, Node, Program, concrete, type_of
 
 from ..interpreter import Interpreter
 from ..storage import LINE, Cell, address_of, aligned_zeros, padded
@@ -43,8 +43,10 @@ class NativeStep:
         self._library = llvm.Library(code, target)
         self._entry = ENTRY(self._library.address("step"))
         self._frame = np.zeros(manifest.words, np.int64)
+        self._frame[frame.ARRAY_TYPE] = id(np.ndarray)
         self._constants = [
-            _contiguous(program.nodes[number].known) for _, number in manifest.constants
+            _fitted(program.nodes[number].known, program.nodes[number], ())
+            for _, number in manifest.constants
         ]
         for (word, _), array in zip(manifest.constants, self._constants, strict=True):
             self._frame[word] = address_of(array)
@@ -75,20 +77,21 @@ class NativeStep:
         self._frame[list(starts)] = [address_of(self._scratch) + start for start in starts.values()]
 
     def bind(self, sizes: Sequence[int]) -> Callable[[Sequence[Array]], list[Array]]:
-        """The step for these sizes. Its caller vouches for the feeds' shapes and dtypes."""
+        """The step for these sizes. It checks every feed before it touches any."""
         self._make_room(sizes)
         table = self._frame.copy()
         table[frame.SIZES : frame.SIZES + len(sizes)] = sizes
         if self.manifest.threads > 1:
             table[[frame.POOL, frame.DISPATCH]] = pool_for(self.manifest.threads, self._target)
         entry, address, empty = self._entry, ctypes.c_void_p(address_of(table)), np.empty
+        nodes = self._program.feeds
         types = [(concrete(node.shape, sizes), node.dtype) for node in self._program.results]
 
         def run(feeds: Sequence[Array], _memory: object = (table, self._scratch)) -> list[Array]:
             results = [empty(shape, dtype) for shape, dtype in types] if types else []
             status = entry(address, (*feeds, *results))
-            if status == frame.NOT_CONTIGUOUS:
-                return run([_contiguous(feed) for feed in feeds])
+            if status == frame.UNFIT_FEED:
+                return run([_fitted(x, feed, sizes) for x, feed in zip(feeds, nodes, strict=True)])
             if status == frame.CHECK_FAILED:  # Nothing has changed. The interpreter says why.
                 return Interpreter(self._program, self._cells)(sizes, feeds)
             if status == frame.DONE_BUT_NON_FINITE:
@@ -99,6 +102,9 @@ class NativeStep:
         return run
 
 
-def _contiguous(array: Any) -> Array:
-    result: Array = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"])
-    return result
+def _fitted(value: Any, node: Node, sizes: Sequence[int]) -> Array:
+    """The value as a plain, contiguous and aligned array, if it is of the node's type."""
+    array: Array = np.array(value, order="C", copy=None)
+    if (array.dtype, array.shape) != (node.dtype, concrete(node.shape, sizes)):
+        raise EvaluationError(f"needs {node.type}, but got {type_of(array)}", node)
+    return array if array.flags.aligned else array.copy()

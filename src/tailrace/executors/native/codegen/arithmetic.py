@@ -15,7 +15,7 @@ import numpy as np
 from tailrace.engine import DType, extreme
 from tailrace.engine.random import KEY_STEPS, LOW_WORD, MULTIPLIERS, ROUNDS
 
-from .assembler import BOOL, F32, I32, I64, U32, U64, Number, Value
+from .values import BOOL, F32, I32, I64, U32, U64, Number, Value
 
 # ln 2 in two parts. The first has few bits, so that its product with an exponent is exact.
 LN2_HIGH = 0.693359375

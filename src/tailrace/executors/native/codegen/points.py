@@ -12,8 +12,8 @@ from tailrace.engine import Size
 from .. import frame
 from ..planning.kernels import Access, Apply, Axis, Expression, Literal, Role, Statement, axes_of
 from . import arithmetic
-from .assembler import I32, I64, U64, Integer, Value
 from .scope import Scope, length_of
+from .values import I32, I64, U64, Integer, Value
 
 
 class Point:

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 
 from .. import frame
 from ..target import Target
-from .assembler import BOOL, I32, I64, POINTER, Code, Integer, Module, Value, Variable
+from .assembler import Code, Module, Variable
+from .values import BOOL, I32, I64, POINTER, Integer, Value
 
 SPINS_PER_YIELD = 256  # A few microseconds, after which any other process may have the core.
 SPINS_BEFORE_SLEEP = 32768  # Under a millisecond: longer than Python takes between two steps.

@@ -20,7 +20,8 @@ from ..planning.kernels import (
     Role,
 )
 from ..planning.memory import Memory
-from .assembler import BOOL, I32, I64, POINTER, Code, Integer, Value, Variable
+from .assembler import Code, Variable
+from .values import BOOL, I32, I64, POINTER, Integer, Value
 
 # A kernel's first arguments: the frame, the chunk, the tile's start and length, and whether it is
 # the chunk's first.

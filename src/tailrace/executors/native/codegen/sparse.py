@@ -12,12 +12,15 @@ import functools
 import operator
 from collections.abc import Iterator
 
+from tailrace.engine import DType
+
 from ..planning.costs import blocks
 from ..planning.kernels import Product
-from .assembler import BOOL, I64, U64, Integer, Value, Variable
+from .assembler import Code, Variable
 from .loops import vectors
 from .points import Point
 from .products import OuterProduct
+from .values import BOOL, I64, U64, Integer, Value, scalar_name
 
 DENSEST = 0.35  # With more non-zeros than this, the dense product is the faster.
 FEWEST_ROWS = 4  # With fewer, making sure that the other factor is finite costs all the gain.
@@ -38,6 +41,18 @@ def write_outer_products(point: Point, kernel: Product) -> None:
         product.write_skipping()
     with code.when(~skips):
         product.write()
+
+
+class _Table:
+    """A matrix on the stack."""
+
+    def __init__(self, code: Code, dtype: DType, size: int, stride: Integer) -> None:
+        self._code, self._dtype, self._stride = code, dtype, stride
+        self._start = code.allocate(f"[{size} x {scalar_name(dtype)}]")
+
+    def at(self, major: Value, minor: Integer) -> Value:
+        line = self._code.offset(self._start, major * self._stride, self._dtype)
+        return self._code.offset(line, minor, self._dtype)
 
 
 class SparseProduct(OuterProduct):
@@ -86,42 +101,32 @@ class SparseProduct(OuterProduct):
         widest, block_words = self._block()
         words = (self.depth.length + WORD - 1) // WORD
         height = code.least(MOST_WORDS // step // words * step, MOST_ROWS)
-        self._height, self._bits = height, code.allocate(f"[{MOST_WORDS} x i64]")
-        kept = code.allocate(f"[{MOST_ROWS * widest} x {self.zeros(1)[0].get().type}]")
-
-        def kept_at(row: Value, number: int) -> Value:
-            return code.offset(
-                code.offset(kept, row * (widest * width), self.left.dtype),
-                number * width,
-                self.left.dtype,
-            )
-
+        bits = _Table(code, I64, MOST_WORDS, height)
+        kept = _Table(code, self.left.dtype, MOST_ROWS * widest * width, widest * width)
         with code.loop(self.rows.start, self.rows.stop, height) as top:
             rows = code.least(self.rows.stop - top, height)
-            self._find_bits(top, rows)
+            self._find_bits(bits, top, rows)
             for column, count, left in self.scope.blocks(self.column, widest, width):
                 last = self.last_mask(count, left)
                 with code.loop(0, words, block_words) as first:
-                    stop = code.least(first + block_words, words)
-                    is_finite = self._is_finite(first, stop, column, count, last)
+                    stop = code.integer(code.least(first + block_words, words))
+                    may_skip = self._is_finite(first, stop, column, count, last)
                     with code.loop(0, rows) as row:
                         sums = self.zeros(count)
+                        places = [kept.at(row, number * width) for number in range(count)]
                         with code.when(first > 0):
-                            for number, total in enumerate(sums):
-                                total.set(code.load(kept_at(row, number), self.left.dtype, width))
-                        for k in self._terms(row, first, stop, is_finite):
+                            for total, place in zip(sums, places, strict=True):
+                                total.set(code.load(place, self.left.dtype, width))
+                        for k in self._terms(bits, row, first, stop, may_skip):
                             panel = self.vectors.panel(k, column, count, last)
                             self.accumulate(sums, self.scalars.scalar([top + row], [k]), panel)
-                        with code.when(code.integer(stop) < words):
-                            for number, total in enumerate(sums):
-                                code.store(total.get(), kept_at(row, number))
-                        with code.when(code.integer(stop) >= words):
+                        with code.when(stop < words):
+                            for total, place in zip(sums, places, strict=True):
+                                code.store(total.get(), place)
+                        with code.when(stop >= words):
                             self.finish(top + row, column, sums, last)
 
-    def _bits_at(self, word: Value, row: Value) -> Value:
-        return self.code.offset(self._bits, word * self._height + row, I64)
-
-    def _find_bits(self, top: Value, rows: Integer) -> None:
+    def _find_bits(self, table: _Table, top: Value, rows: Integer) -> None:
         code, width, depth = self.code, self.point.width, self.depth
         with code.loop(0, rows, self._row_step) as row, code.loop(0, depth.length, WORD) as first:
             if self._row_step == 1:
@@ -138,7 +143,7 @@ class SparseProduct(OuterProduct):
                     marked = found.get() | code.integer(1) << k
                     found.set(code.select(values.differs(0), marked, found.get()))
                 bits = found.get()
-            code.store(bits, self._bits_at(first // WORD, row))
+            code.store(bits, table.at(first // WORD, row))
 
     def _is_finite(
         self, first: Value, stop: Integer, column: Value, count: int, last: Value | None
@@ -152,13 +157,15 @@ class SparseProduct(OuterProduct):
         unsure[-1] = unsure[-1] if last is None else unsure[-1] & last
         return ~functools.reduce(operator.or_, unsure).any()
 
-    def _terms(self, row: Value, first: Value, stop: Integer, may_skip: Value) -> Iterator[Value]:
+    def _terms(
+        self, table: _Table, row: Value, first: Value, stop: Integer, may_skip: Value
+    ) -> Iterator[Value]:
         """Write the loop over a row's terms in a block. Yields each one's place in the sum."""
         code = self.code
         with code.loop(first, stop) as word:
             spare = WORD - code.least(self.depth.length - word * WORD, WORD)
             every = code.constant(-1, U64) >> code.integer(spare).viewed(U64)
-            rest = Variable(code.select(may_skip, code.load(self._bits_at(word, row), I64), every))
+            rest = Variable(code.select(may_skip, code.load(table.at(word, row), I64), every))
             with code.when(rest.get().differs(0)), code.repeat() as again:
                 bits = rest.get()
                 lowest = code.call("llvm.cttz.i64", [bits, code.constant(True, BOOL)], bits)

@@ -4,30 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tailrace.engine import Program
+
 from .. import frame
 from ..planning.costs import Costs
 from ..planning.fusion import Task
-from ..planning.kernels import Product, Role, Transposition
+from ..planning.kernels import Product, Transposition
 from ..planning.memory import Memory
 from ..planning.schedule import Plan
 from ..planning.tiling import Group, chunk_start, shares
-from .assembler import BOOL, BYTE, I32, I64, POINTER, Code, Integer, Module, Value, Variable
+from .arrays import take_arrays
+from .assembler import Code, Module, Variable
+from .dots import write_dot_products
 from .loops import write_loops
 from .points import Point
-from .products import write_dot_products
 from .runtime import flush_denormals, set_float_mode
 from .scope import KERNEL_PARAMETERS, Scope, frame_word, length_of
 from .sparse import write_outer_products
 from .transposition import write_transposition
-
-# Where CPython keeps a tuple's items, and NumPy an array's fields. All are part of their C APIs.
-TUPLE_ITEMS = tuple.__basicsize__
-ARRAY_DATA = object.__basicsize__
-ARRAY_FLAGS = ARRAY_DATA + 48
-CONTIGUOUS_AND_ALIGNED = 0x101
+from .values import BOOL, I64, POINTER, Integer, Value
 
 
-def write_step(plan: Plan, memory: Memory, costs: Costs, feed_count: int) -> str:
+def write_step(plan: Plan, memory: Memory, costs: Costs, program: Program) -> str:
     """The entry is `step(frame, arrays)`, for a tuple of the feeds and then the results."""
     module = Module(costs.target)
     for number, phase in enumerate(plan.phases):
@@ -41,7 +39,7 @@ def write_step(plan: Plan, memory: Memory, costs: Costs, feed_count: int) -> str
                     calls.append((name, scope.given_numbers))
                 _write_group(code, group, calls, plan.chunks)
     with module.function("step", [POINTER, POINTER], I64) as code:
-        _take_arrays(code, memory, feed_count)
+        take_arrays(code, memory, program)
         _run_phases(code, plan)
     return str(module)
 
@@ -93,18 +91,6 @@ def _write_group(
         call_kernels(start, code.least(stop - start, group.tile), start.equals(first))
         position.set(start + group.tile)
         again.set(position.get() < stop)
-
-
-def _take_arrays(code: Code, memory: Memory, feed_count: int) -> None:
-    for buffer, place in memory.places.items():
-        if buffer.role in (Role.FEED, Role.RESULT):
-            item = buffer.number + (feed_count if buffer.role is Role.RESULT else 0)
-            array = code.load(code.offset(code.arguments[1], TUPLE_ITEMS + 8 * item, BYTE), POINTER)
-            flags = code.load(code.offset(array, ARRAY_FLAGS, BYTE), I32)
-            with code.when((flags & CONTIGUOUS_AND_ALIGNED).differs(CONTIGUOUS_AND_ALIGNED)):
-                code.leave(code.integer(frame.NOT_CONTIGUOUS))
-            data = code.load(code.offset(array, ARRAY_DATA, BYTE), POINTER)
-            code.store(data, frame_word(code, place.word))
 
 
 def _run_phases(code: Code, plan: Plan) -> None:

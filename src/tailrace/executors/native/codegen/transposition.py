@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..planning.kernels import Access, Axis, Transposition
-from .assembler import BOOL, Integer, Value
 from .loops import vectors
 from .points import Point
 from .scope import Scope
+from .values import BOOL, Integer, Value
 
 WIDEST_INTERLEAVED = 4  # Beyond this, picking each column from all the vectors costs more.
 

@@ -32,8 +32,8 @@ from .kernels import (
     Scattering,
     Statement,
     along,
-    conflicts,
 )
+from .ordering import assign_levels
 from .tiling import Group, make_group
 
 SHORTEST_SPLIT = 32
@@ -141,8 +141,9 @@ class _Scheduler:
         for task in map(split, kernels):
             kernel, adder = self.with_partial_sums(task)
             tasks += [Task(kernel, task.split), *([split(adder)] if adder else [])]
+        levels = assign_levels(tasks, list(map(self.label, tasks)), ranking[:1])
         members: dict[tuple[int, Hashable], list[Task]] = defaultdict(list)
-        for task, level in zip(tasks, self.levels(tasks, ranking[:1]), strict=True):
+        for task, level in zip(tasks, levels, strict=True):
             members[level, self.label(task)].append(task)
         homes: dict[Buffer, set[Hashable]] = defaultdict(set)
         for key, group in members.items():
@@ -186,49 +187,6 @@ class _Scheduler:
         adder = Kernel(axes, (statement,), axes[whole.inner] if axes else None)
         self.cycles[summing], self.cycles[adder] = self.cycles[kernel], self.costs.kernel(adder)
         return summing, adder
-
-    def can_share_group(self, first: Task, second: Task) -> bool:
-        """Whether a tile of the second task needs only the same tile of the first."""
-        if self.label(first) != self.label(second):
-            return False
-        for buffer in conflicts(first.kernel, second.kernel) if first.split else ():
-            cut = {
-                access.dimension_of(split)
-                for kernel, split in (first, second)
-                for access in kernel.accesses
-                if access.buffer is buffer
-            }
-            if len(cut) > 1 or None in cut:
-                return False
-        return True
-
-    def levels(self, tasks: Sequence[Task], first: Sequence[Hashable]) -> list[int]:
-        """Each task's phase: as early as it can be, unless it can wait for those who need it."""
-        writers: dict[Buffer, list[int]] = defaultdict(list)
-        users: dict[Buffer, list[int]] = defaultdict(list)
-        followers: list[dict[int, int]] = [{} for _ in tasks]  # With the phases that must pass.
-        checks = [number for number, task in enumerate(tasks) if task.kernel.checks]
-        # Work on the first-ranked label starts once all that can go before it has, in one piece.
-        levels = [len(tasks) * (self.label(task) in first) for task in tasks]
-        for number, task in enumerate(tasks):
-            reads, writes = task.kernel.reads, task.kernel.writes
-            earlier = {n for access in reads for n in writers[access.buffer]}
-            earlier |= {n for access in writes for n in users[access.buffer]}
-            gaps = {n: int(not self.can_share_group(tasks[n], task)) for n in earlier}
-            if any(access.buffer.role is Role.STATE for access in writes):
-                gaps |= dict.fromkeys(checks, 1)  # A run that fails must change nothing.
-            for before, gap in gaps.items():
-                followers[before][number] = gap
-                levels[number] = max(levels[number], levels[before] + gap)
-            for access in writes:
-                writers[access.buffer].append(number)
-            for access in (*reads, *writes):
-                users[access.buffer].append(number)
-        for number in reversed(range(len(tasks))):
-            latest = min((levels[n] - gap for n, gap in followers[number].items()), default=0)
-            if any(levels[n] == latest for n in followers[number]):
-                levels[number] = latest
-        return levels
 
     def phase(self, groups: list[Group]) -> tuple[Phase, float]:
         alone = sum(group.cycles_alone for group in groups)

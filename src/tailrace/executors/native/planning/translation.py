@@ -8,16 +8,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Dim, Node, Program, Shape
+from tailrace.engine import Node, Program, Shape
 
 from ...row_updates import row_updates
 from ...storage import inner_dimension, row_room
 from ..support import REDUCTIONS, data_operands, without_ones
+from .indices import (
+    Indices,
+    broadcast_indices,
+    element,
+    loops_over,
+    merged_indices,
+    under_slice,
+    under_window,
+)
 from .kernels import (
     Access,
     Apply,
@@ -32,15 +41,12 @@ from .kernels import (
     Role,
     Scattering,
     Statement,
-    along,
     axes_of,
     parts,
 )
 
 LARGEST_INLINED = 32  # Operations in one expression. It bounds recursion and register pressure.
 LARGEST_REPEATED = 20  # A scalar this cheap is worked out again rather than passed between cores.
-
-Indices: TypeAlias = Sequence[Index]
 
 
 class Source(NamedTuple):
@@ -107,8 +113,8 @@ class _Translation:
         return source
 
     def copy(self, shape: Shape, source: Source, target: Buffer) -> None:
-        axes, indices = _loops(shape)
-        self.emit(axes, _element(target, shape, indices), source.at(indices))
+        axes, indices = loops_over(shape)
+        self.emit(axes, element(target, shape, indices), source.at(indices))
 
     def emit(
         self,
@@ -144,7 +150,7 @@ class _Translation:
             and engine.count(x.shape) != engine.count(shape)
         ):
             self.sources[x] = self.stored(x)
-        return self.view(x, lambda indices: _broadcast_indices(x.shape, indices))
+        return self.view(x, lambda indices: broadcast_indices(x.shape, indices))
 
     def elementwise(self, node: Node) -> Source:
         sources = {x: self.repeated(x, node.shape) for x in node.inputs}
@@ -159,21 +165,21 @@ class _Translation:
 
     def reduction(self, node: Node) -> Source:
         [x], buffer = node.inputs, _temporary(node)
-        axes, indices = _loops(x.shape)
+        axes, indices = loops_over(x.shape)
         kept = [index for axis, index in enumerate(indices) if axis not in node.attrs["axes"]]
-        target = _element(buffer, node.shape, kept)
+        target = element(buffer, node.shape, kept)
         self.emit(axes, target, self.sources[x].at(indices), REDUCTIONS[node.primitive])
         return _loaded(buffer, node.shape)
 
     def matmul(self, node: Node, a: Node, b: Node) -> Source:
         buffer = _temporary(node)
-        axes, indices = _loops((*node.shape, a.shape[-1]))
+        axes, indices = loops_over((*node.shape, a.shape[-1]))
         *batch, row, column, depth = indices
         # With a side of length 1 it is only a sum of products, which fuses with its neighbours.
         is_matrix = node.dtype.kind == "f" and all(index.terms for index in (row, column, depth))
         factors = []
         for x, place in ((a, [*batch, row, depth]), (b, [*batch, depth, column])):
-            place = _broadcast_indices(x.shape, place)
+            place = broadcast_indices(x.shape, place)
             factor = self.sources[x].at(place)
             is_plain = isinstance(factor, Access) and not factor.choices
             is_plain = is_plain and {index.axis for index in place[-2:]} <= {*axes_of(factor)}
@@ -181,7 +187,7 @@ class _Translation:
                 self.sources[x] = self.stored(x)
                 factor = self.sources[x].at(place)
             factors.append(factor)
-        target = _element(buffer, node.shape, indices[:-1])
+        target = element(buffer, node.shape, indices[:-1])
         statement = Statement(target, Apply("multiply", tuple(factors), node.dtype), "add")
         self.kernels.append((Product if is_matrix else Kernel)(axes, (statement,)))
         return _loaded(buffer, node.shape)
@@ -194,38 +200,40 @@ class _Translation:
         return self.repeated(x, node.shape)
 
     def slice(self, node: Node, x: Node) -> Source:
-        return self.view(x, lambda indices: _windowed(node, indices))
+        return self.view(x, lambda indices: under_slice(node, indices))
 
     def spread(self, node: Node, x: Node) -> Source:
         buffer = self.zeros(node)
-        axes, indices = _loops(x.shape)
-        target = _element(buffer, node.shape, _windowed(node, indices))
+        axes, indices = loops_over(x.shape)
+        target = element(buffer, node.shape, under_slice(node, indices))
         self.emit(axes, target, self.sources[x].at(indices))
         return _loaded(buffer, node.shape)
 
     def concat(self, node: Node, *pieces: Node) -> Source:
         buffer, axis, start = _temporary(node), node.attrs["axis"], 0
         for piece in pieces:
-            axes, indices = _loops(piece.shape)
+            axes, indices = loops_over(piece.shape)
             moved = engine.replaced(indices, axis, indices[axis].scaled(1, start))
-            self.emit(axes, _element(buffer, node.shape, moved), self.sources[piece].at(indices))
+            self.emit(axes, element(buffer, node.shape, moved), self.sources[piece].at(indices))
             start += engine.resolve(piece.shape[axis], ())
         return _loaded(buffer, node.shape)
 
     def reshape(self, node: Node, x: Node) -> Source:
         """Splitting dimensions is a view. To merge them is to store through a split view."""
-        if _merged(x.shape, node.shape, [Index()] * node.rank) is not None:
-            return self.view(x, lambda indices: _merged(x.shape, node.shape, indices) or [])
+        if merged_indices(x.shape, node.shape, [Index()] * node.rank) is not None:
+            return self.view(x, lambda indices: merged_indices(x.shape, node.shape, indices) or [])
         shape = node.shape
-        if _merged(shape, x.shape, [Index()] * x.rank) is None:
+        if merged_indices(shape, x.shape, [Index()] * x.rank) is None:
             shape = (engine.count(shape),)
 
         def merged() -> Source:
-            axes, indices = _loops(x.shape)
+            axes, indices = loops_over(x.shape)
             buffer = Buffer(without_ones(shape), node.dtype)
-            target = _element(buffer, shape, _merged(shape, x.shape, indices) or [])
+            target = element(buffer, shape, merged_indices(shape, x.shape, indices) or [])
             self.emit(axes, target, self.sources[x].at(indices))
-            return Source(lambda at: _element(buffer, shape, _merged(shape, node.shape, at) or []))
+            return Source(
+                lambda at: element(buffer, shape, merged_indices(shape, node.shape, at) or [])
+            )
 
         # Windows are many times the size of their image. Copied anew for each use, they are
         # only ever held a tile at a time.
@@ -234,12 +242,12 @@ class _Translation:
     def windows(self, node: Node, x: Node) -> Source:
         if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):
             self.sources[x] = self.stored(x)
-        return self.view(x, lambda indices: _under_window(node, indices))
+        return self.view(x, lambda indices: under_window(node, indices))
 
     def overlap_add(self, node: Node, patches: Node) -> Source:
         buffer = self.zeros(node)
-        axes, indices = _loops(patches.shape)
-        target = _element(buffer, node.shape, _under_window(node, indices))
+        axes, indices = loops_over(patches.shape)
+        target = element(buffer, node.shape, under_window(node, indices))
         total = Apply("add", (target, self.sources[patches].at(indices)), node.dtype)
         self.kernels.append(Scattering(axes, (Statement(target, total),)))
         return _loaded(buffer, node.shape)
@@ -264,16 +272,16 @@ class _Translation:
 
     def store_rows(self, node: Node, buffer: Buffer) -> None:
         _, rows, values = node.inputs
-        axes, indices = _loops(values.shape)
+        axes, indices = loops_over(values.shape)
         row = Index(chosen=self.sources[rows].at(indices[: rows.rank]))
-        target = _element(buffer, node.shape, [row, *indices[rows.rank :]])
+        target = element(buffer, node.shape, [row, *indices[rows.rank :]])
         value = self.sources[values].at(indices)
         if node.primitive is engine.SCATTER_ADD:
             value = Apply("add", (target, value), node.dtype)
         self.kernels.append(Scattering(axes, (Statement(target, value),)))
 
     def check(self, node: Node, x: Node, holds: Node) -> Source:
-        axes, indices = _loops(holds.shape)
+        axes, indices = loops_over(holds.shape)
         self.emit(axes, None, self.sources[holds].at(indices))
         return self.sources[x]
 
@@ -291,13 +299,13 @@ class _Translation:
         whole = {old: new for old, new in program.updates.items() if old not in self.in_place}
         overwritten: set[Buffer] = set()
         for old, new in whole.items():
-            own = _element(self.given[old], old.shape, indices := _loops(old.shape)[1])
+            own = element(self.given[old], old.shape, indices := loops_over(old.shape)[1])
             overwritten.add(own.buffer)
             self.keep_from(new, indices, overwritten, own)
         overwritten.update(self.given[old] for old in self.in_place)
         for scatters in self.in_place.values():
             for x in (x for scatter in scatters for x in scatter.inputs[1:]):
-                self.keep_from(x, _loops(x.shape)[1], overwritten)
+                self.keep_from(x, loops_over(x.shape)[1], overwritten)
         for old, new in whole.items():
             self.copy(old.shape, self.sources[new], self.given[old])
         for old, scatters in self.in_place.items():
@@ -333,55 +341,7 @@ def _temporary(node: Node) -> Buffer:
     return Buffer(without_ones(node.shape), node.dtype)
 
 
-def _element(buffer: Buffer, shape: Shape, indices: Indices) -> Access:
-    return Access(buffer, tuple(i for i, dim in zip(indices, shape, strict=True) if dim != 1))
-
-
 def _loaded(buffer: Buffer, shape: Shape) -> Source:
     return Source(
-        lambda at: _element(buffer, shape, at), is_uniform=not buffer.shape, is_buffer=True
+        lambda at: element(buffer, shape, at), is_uniform=not buffer.shape, is_buffer=True
     )
-
-
-def _loops(shape: Shape) -> tuple[tuple[Axis, ...], list[Index]]:
-    """A loop for each dimension that is longer than 1, and the indices that they give."""
-    indices = [Index() if dim == 1 else along(Axis(dim)) for dim in shape]
-    return tuple(index.axis for index in indices if index.axis), indices
-
-
-def _broadcast_indices(shape: Shape, indices: Indices) -> list[Index]:
-    trailing = indices[len(indices) - len(shape) :]
-    return [Index() if dim == 1 else index for dim, index in zip(shape, trailing, strict=True)]
-
-
-def _windowed(node: Node, indices: Indices) -> Indices:
-    """Where an element of the shorter side of a slice or a spread lies in the longer."""
-    axis, start = node.attrs["axis"], engine.resolve(engine.dim_of(node.inputs[1]), ())
-    return engine.replaced(indices, axis, indices[axis].scaled(node.attrs["step"], start))
-
-
-def _under_window(node: Node, indices: Indices) -> Indices:
-    """Where an element of a window lies in the image."""
-    strides, dilations = node.attrs["strides"], node.attrs["dilations"]
-    places, offsets = indices[1 : len(strides) + 1], indices[len(strides) + 1 : -1]
-    spatial = [
-        place.scaled(stride).plus(offset.scaled(dilation))
-        for place, stride, offset, dilation in zip(places, strides, offsets, dilations, strict=True)
-    ]
-    return [indices[0], *spatial, indices[-1]]
-
-
-def _merged(coarse: Shape, fine: Shape, indices: Indices) -> list[Index] | None:
-    """Indices into `fine` as indices into `coarse`, if each of its dimensions is a run of them."""
-    pending = [(dim, index) for dim, index in zip(fine, indices, strict=True) if dim != 1]
-    merged = []
-    for wanted in reversed(coarse):
-        covered: Dim = 1
-        position = Index()
-        while covered != wanted:
-            if not pending or not isinstance(covered, int):
-                return None
-            dim, index = pending.pop()
-            position, covered = index.scaled(covered).plus(position), covered * dim
-        merged.append(position)
-    return None if pending else merged[::-1]

@@ -20,7 +20,7 @@ def differentiable(name):
 def scalar_of(result):
     """A smooth function that weighs each element differently."""
     flat = e.reshape(result, [-1])
-    return e.reduce(e.SUM, e.SIN(flat * 0.1 + e.positions(flat, 0, flat.dtype))) * 0.1
+    return e.reduce(e.SUM, e.SIN(flat * 0.1 + e.positions(flat, 0, flat.dtype) % 7)) * 0.1
 
 
 @pytest.mark.parametrize("order", [1, 2])

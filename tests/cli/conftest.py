@@ -91,7 +91,7 @@ def train(command):
 def digit_model(start, tmp_path_factory):
     """The file that `tailrace train` makes of MNIST in one epoch."""
     folder = tmp_path_factory.mktemp("digits")
-    process = start("train", "--epochs", "1", "--report", "report.html", cwd=folder)
+    process = start("train", "--epochs=1", "--hidden=48", "--report=report.html", cwd=folder)
     out, err = process.communicate()
     assert process.returncode == 0, err
     assert "on 10,000 test rows" in out

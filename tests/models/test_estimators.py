@@ -82,6 +82,15 @@ def test_a_stream_goes_on_after_pickling_as_if_it_had_not_paused(table, monkeypa
     assert original.score(x, y) > 0.8
 
 
+def test_a_stream_of_single_rows_finds_its_scaling():
+    x, y = load_wine(return_X_y=True)
+    classifier = SoftmaxClassifier()
+    for row in np.random.default_rng(0).permutation(len(x)):
+        classifier.partial_fit(x[[row]], y[[row]], classes=[0, 1, 2])
+    np.testing.assert_allclose(classifier.model_.preprocessing.scale, 1 / x.std(axis=0))
+    assert classifier.score(x, y) > 0.93
+
+
 def test_partial_fit_goes_on_from_fit_and_heeds_new_parameters(table):
     x, y, _ = table
     classifier = MLPClassifier(hidden=8, epochs=3).fit(x, y)

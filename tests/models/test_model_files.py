@@ -61,6 +61,13 @@ def test_a_failed_save_leaves_the_old_file(model, path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_only_an_ordinary_file_is_replaced(model, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="not an ordinary file"):
+        save(model, tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

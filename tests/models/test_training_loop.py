@@ -90,7 +90,9 @@ def test_training_leaves_the_default_graph_alone(table):
 def test_the_best_epoch_is_kept_and_a_drought_ends_training():
     random = np.random.default_rng(0)
     features, labels = random.normal(size=(120, 20)), random.integers(0, 2, 120)
-    settings = Settings(hidden=(32,), epochs=100, validation=0.5, patience=8, rate=0.05, seed=3)
+    settings = Settings(
+        hidden=(32,), epochs=100, validation=0.5, patience=8, rate=0.05, penalty=0, seed=3
+    )
     model = train(features, labels, "ab", settings)
     history = model.history
     best = history.epochs[history.best_epoch - 1]
@@ -165,6 +167,7 @@ def test_a_number_beyond_float32_gets_no_answer(table):
         ({"seed": -1}, "seed must be"),
         ({"model": "cnn"}, "needs pictures"),
         ({"augment": True}, "not pictures"),
+        ({"hidden": (10**5, 10**5)}, "10,000,600,000 weights"),
     ],
 )
 def test_bad_settings_are_refused(table, choices, message):

@@ -6,6 +6,8 @@ import dataclasses
 import math
 from typing import Any
 
+from tailrace.datasets.preprocessing import Preprocessing
+
 from .settings import Settings
 
 # Judging epochs by a few dozen rows picks a lucky one, and a small table has none to spare.
@@ -18,6 +20,7 @@ FEWEST_STEPS, MOST_EPOCHS = 1500, 200
 EPOCHS = {"softmax": (15, 15), "perceptron": (15, 15), "mlp": (12, 30), "cnn": (8, 20)}
 HIDDEN = {"mlp": ((512,), (512, 256)), "cnn": ((256,), (256,))}
 CHANNELS = (16, 32)
+STRONGEST_PRIOR = 6
 # For a network with hidden layers, and for a linear model of one input.
 RATES = {
     "adam": (0.003, 0.1),
@@ -28,26 +31,26 @@ RATES = {
 }
 
 
-def completed(settings: Settings, rows: int, width: int) -> Settings:
-    """The same settings with no gaps, for learning from so many rows of so many inputs."""
+def completed(settings: Settings, rows: int, preprocessing: Preprocessing) -> Settings:
+    """The same settings with no gaps, for learning from this many rows."""
     deep_rate, linear_rate = RATES[settings.optimizer]
     share = min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / rows)
     batch = settings.batch or min(max(rows // STEPS_IN_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     enough = min(math.ceil(FEWEST_STEPS / math.ceil(rows / batch)), MOST_EPOCHS)
-    epochs = settings.epochs or max(EPOCHS[settings.model][settings.augment], enough)
+    epochs = settings.epochs or max(EPOCHS[settings.model][bool(settings.augment)], enough)
     choices: dict[str, Any] = {
         # The more inputs share in a score, the less each weight has to move.
-        "rate": linear_rate / math.sqrt(width) if settings.is_linear else deep_rate,
+        "rate": linear_rate / math.sqrt(preprocessing.width) if settings.is_linear else deep_rate,
         "batch": batch,
         "epochs": epochs,
-        "penalty": usual_penalty(rows),
+        "penalty": usual_penalty(settings, rows, preprocessing),
         "validation": share if rows >= FEWEST_ROWS_TO_VALIDATE else 0.0,
         # The gains come late, as the rate falls, so only a long drought is a reason to stop.
         "patience": max(epochs // 2, 10),
         "initialization": "zeros",
     }
     if not settings.is_linear:
-        choices["hidden"] = HIDDEN[settings.model][settings.augment]
+        choices["hidden"] = HIDDEN[settings.model][bool(settings.augment)]
         choices["activation"] = "relu"
         choices["initialization"] = "glorot"
     if settings.model == "cnn":
@@ -56,6 +59,11 @@ def completed(settings: Settings, rows: int, width: int) -> Settings:
     return dataclasses.replace(settings, **gaps)
 
 
-def usual_penalty(rows: int) -> float:
-    """A standard normal prior on each weight, as in scikit-learn's LogisticRegression."""
-    return 1 / rows
+def usual_penalty(settings: Settings, rows: int, preprocessing: Preprocessing) -> float:
+    """A standard normal prior on each weight, as in scikit-learn's LogisticRegression.
+
+    Hidden layers learn a small, noisy table by heart unless the prior narrows with its width.
+    """
+    if settings.is_linear or preprocessing.layout.picture_shape:
+        return 1 / rows
+    return min(max(preprocessing.width / 2, 1), STRONGEST_PRIOR) / rows

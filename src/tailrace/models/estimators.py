@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import warnings
 from numbers import Integral
@@ -9,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,6 +24,7 @@ from .settings import Settings
 from .training import new_learner, teach, teach_once
 
 DTYPES = (np.float64, np.float32, np.uint8)
+SAMPLED_ROWS = 2000  # Enough to tell what the pixels are; all of MNIST costs a fifth of an epoch.
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -50,19 +53,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         draft = self._unfitted()
         X, y = draft._examples(X, y, reset=True)
         draft.classes_, labels = np.unique(y, return_inverse=True)
+        draft._scaler = None  # Later rows of a stream leave the scaling as it is.
         draft.model_ = teach(draft._new_learner(X), _flat(X), labels, draft._class_names())
         if draft.model_.history.ending == "interrupted":
             warnings.warn("training was interrupted: the best model so far is kept", stacklevel=2)
         return self._become(draft)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Passes over the rows once. The first call names the classes, and settles the scaling."""
+        """Passes over the rows once. The first call names all the classes."""
         if not hasattr(self, "model_"):
             if classes is None:
                 raise ValueError("the first call of partial_fit needs `classes`: all that can come")
             draft = self._unfitted()
             X, y = draft._examples(X, y, reset=True)
-            draft.classes_ = unique_labels(classes)
+            draft.classes_, draft._scaler = unique_labels(classes), StandardScaler()
             labels = draft._labels(y)
             return self._become(draft._learn_once(draft._new_learner(X), X, labels, 0))
         if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
@@ -123,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", None)
         features, shape = pixels.flattened(X)
         table = Layout(features.shape[1], None if names is None else tuple(names))
-        layout = pixels.with_pictures(table, features, shape)
+        layout = pixels.with_pictures(table, features[:: len(X) // SAMPLED_ROWS + 1], shape)
         # Pixels that a scaler has centred have no black or white left to go by.
         needs_pictures = self.kind == "cnn" or self.augment
         return layout if needs_pictures or layout.pixel_range[0] == 0 else table
@@ -133,16 +137,25 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learner: Learner | None = self.__dict__.pop("_learner", None)
         model, given = self.model_, self._settings(self._given.seed)
         if learner is None or given != self._given:
-            settings = completed(given, rows, model.preprocessing.width)
+            settings = completed(given, rows, model.preprocessing)
             learner = Learner(settings, model.preprocessing, len(model.classes), model.layers)
             self._given = given
         return learner
 
     def _learn_once(self, learner: Learner, X: Array, labels: Array, rows_before: int) -> Self:
         rows = rows_before + len(X)
-        penalty = usual_penalty(rows) if self.penalty is None else self.penalty
+        preprocessing = learner.network.preprocessing
+        scaler: StandardScaler | None = copy.deepcopy(self._scaler)
+        if scaler is not None and not preprocessing.layout.picture_shape:
+            # The first rows of a stream may be few, or all of one class, so the scaling follows.
+            scaler.partial_fit(_flat(X))
+            moments = {"offset": scaler.mean_, "scale": 1 / scaler.scale_}
+            learner.network.preprocessing = dataclasses.replace(preprocessing, **moments)
+        usual = usual_penalty(learner.settings, rows, preprocessing)
+        penalty = usual if self.penalty is None else self.penalty
         self.model_ = teach_once(learner, _flat(X), labels, self._class_names(), penalty, rows)
         self._learner = learner
+        self._scaler: StandardScaler | None = scaler
         return self
 
 

@@ -27,6 +27,8 @@ FORMAT, VERSION = "tailrace classifier", "1"
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Whatever was at `path` stays as it was until the whole new file is there."""
+    if os.path.exists(path) and not os.path.isfile(path):  # Renaming would replace even a device.
+        raise ValueError(f"cannot save the model as {os.fspath(path)}: it is not an ordinary file")
     layout, scaling = model.preprocessing.export()
     arrays = {f"preprocessing.{name}": array for name, array in scaling.items()}
     for number, layer in enumerate(model.layers):

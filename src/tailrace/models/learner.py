@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -27,7 +28,7 @@ OPTIMIZERS: dict[str, Callable[[tf.Tensor], tf.train.Optimizer]] = {
 # A perceptron learns from a row until the right class leads by this much. Without a margin it
 # never settles on noisy data; with this one, the softmax of its scores is a fair probability.
 MARGIN = 3.0
-# Rows are gathered, distorted and reported on this many steps at a time.
+# Rows are distorted, and progress is reported, this many steps at a time.
 STEPS_AT_ONCE = 32
 
 
@@ -52,7 +53,7 @@ class Learner:
     ) -> None:
         if settings.augment and not preprocessing.layout.picture_shape:
             raise ValueError("augment distorts pictures, and these rows are not pictures")
-        self.settings, self.preprocessing, self._class_count = settings, preprocessing, class_count
+        self.settings, self._class_count = settings, class_count
         self.random = np.random.default_rng(settings.seed)
         self.steps = 0
         self.network = network = Network(settings, preprocessing, class_count, layers)
@@ -102,26 +103,34 @@ class Learner:
         entrance, strength = self.network.entrance(inputs), np.array(penalty, np.float32)
         total_loss = total_hits = 0.0
         for first in range(0, len(rates), STEPS_AT_ONCE):
-            last = min(first + STEPS_AT_ONCE, len(rates))
-            start, stop = bounds[first], bounds[last]
-            x, y = inputs.take(order[start:stop], axis=0), labels.take(order[start:stop])
-            if self.settings.augment:
-                x = distorted(x, self.preprocessing.layout, self.random)
-            for step in range(first, last):
-                low, high = bounds[step] - start, bounds[step + 1] - start
+            edges = bounds[first : first + STEPS_AT_ONCE + 1]
+            for step, (x, y) in enumerate(self._batches(inputs, labels, order, edges), first):
                 feeds = {
-                    entrance: x[low:high],
-                    self._labels: y[low:high],
+                    entrance: x,
+                    self._labels: y,
                     self._rate: rates[step, ...],
                     self._penalty: strength,
                 }
                 loss, hits, _ = run(fetches, feeds)
-                total_loss += float(loss) * (high - low)
+                self.steps += 1
+                if not math.isfinite(loss):
+                    raise self._diverged(x)
+                total_loss += float(loss) * len(y)
                 total_hits += float(hits)
-            self.steps += last - first
-            if not math.isfinite(total_loss):
-                raise self._diverged(x)
-            yield last, Score(total_loss / stop, total_hits / stop)
+            yield step + 1, Score(total_loss / edges[-1], total_hits / edges[-1])
+
+    def _batches(
+        self, inputs: Array, labels: Array, order: Array, edges: list[int]
+    ) -> Iterator[tuple[Array, Array]]:
+        """Plain rows are gathered as late as can be, so that the step finds them in the cache."""
+        start, warped = edges[0], None
+        if self.settings.augment:
+            chosen = inputs.take(order[start : edges[-1]], axis=0)
+            warped = distorted(chosen, self.network.preprocessing.layout, self.random)
+        for low, high in itertools.pairwise(edges):
+            rows = order[low:high]
+            x = inputs.take(rows, axis=0) if warped is None else warped[low - start : high - start]
+            yield x, labels.take(rows)
 
     def score(self, inputs: Array, labels: Array) -> Score:
         total_loss = total_hits = 0.0
@@ -155,7 +164,7 @@ class Learner:
         )
 
     def __getstate__(self) -> tuple[Any, ...]:
-        arguments = self.settings, self.preprocessing, self._class_count
+        arguments = self.settings, self.network.preprocessing, self._class_count
         return arguments, self.random, self.steps, self.network.session.run(self._variables)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

@@ -32,6 +32,7 @@ INITIALIZERS: dict[str | None, Any] = {
 # A picture with a shorter side than this is padded and gets a smaller window, lest it vanish.
 SHORTEST_UNPADDED = 12
 ROWS_AT_ONCE = 250
+MOST_WEIGHTS = 200_000_000  # Training keeps about five copies, which then fill 4 GB.
 
 
 class Layer(NamedTuple):
@@ -53,7 +54,13 @@ def weight_shapes(
         height, width = (math.ceil((side - lost) / 2) for side in (height, width))
         depth = channels
     sizes = [height * width * depth, *(settings.hidden or ()), class_count]
-    return [*shapes, *itertools.pairwise(sizes)]
+    shapes += itertools.pairwise(sizes)
+    if (count := sum(math.prod(map(int, shape)) for shape in shapes)) > MOST_WEIGHTS:
+        raise ValueError(
+            f"this network would have {count:,} weights, and the limit is {MOST_WEIGHTS:,}: "
+            "choose smaller layers, or give it fewer features"
+        )
+    return shapes
 
 
 def check_layers(layers: Sequence[Layer], shapes: Sequence[tuple[int, ...]]) -> None:
@@ -85,7 +92,7 @@ class Network:
         layers: Sequence[Layer] | None = None,
         dtype: tf.DType = tf.float32,
     ) -> None:
-        self._preprocessing = preprocessing
+        self.preprocessing = preprocessing
         self.session = tf.Session(graph=tf.Graph())
         initializer = INITIALIZERS[settings.initialization]
         with self.session.graph.as_default():
@@ -117,19 +124,21 @@ class Network:
 
     def _convolved(self, x: tf.Tensor, weights: tf.Variable) -> tf.Tensor:
         if len(x.shape) == 2:
-            x = tf.reshape(x, [-1, *_picture_shape(self._preprocessing)])
+            x = tf.reshape(x, [-1, *_picture_shape(self.preprocessing)])
         x = tf.nn.conv2d(x, weights, [1, 1, 1, 1], _padding(int(x.shape[1]), int(x.shape[2])))
         return tf.nn.max_pool(x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME")
 
     def prepared(self, features: Array) -> Array:
         """Rows to feed. Pixels are not copied, if they are bytes or already run from 0 to 1."""
-        layout = self._preprocessing.layout
+        layout = self.preprocessing.layout
         black, white = layout.pixel_range
         if layout.picture_shape and black == 0 and features.shape[1:] == (layout.width,):
+            # `take` would copy the whole of an array that lies otherwise, for every batch.
+            features = np.ascontiguousarray(features)
             is_scaled = features.dtype == np.float32 and white == 1
             if features.dtype == np.uint8 or (is_scaled and not np.isnan(features.max())):
                 return features
-        return self._preprocessing.transform(features)
+        return self.preprocessing.transform(features)
 
     def entrance(self, prepared: Array) -> tf.Tensor:
         """The tensor to feed these rows to."""

@@ -52,7 +52,7 @@ def new_learner(
     if class_count < 2:
         raise ValueError(f"training needs 2 classes or more, but there is {class_count} class")
     preprocessing = Preprocessing.fit(features, layout)
-    settings = completed(settings, len(features), preprocessing.width)
+    settings = completed(settings, len(features), preprocessing)
     return Learner(settings, preprocessing, class_count)
 
 
@@ -93,7 +93,7 @@ def teach(
         ending = "interrupted"
     assert best
     history = History(tuple(epochs), best[0].number, ending, len(rows), len(held))
-    return Model(settings, tuple(classes), learner.preprocessing, best[1], history)
+    return Model(settings, tuple(classes), learner.network.preprocessing, best[1], history)
 
 
 def teach_once(
@@ -113,7 +113,7 @@ def teach_once(
     *_, (_, score) = learner.epoch(inputs, labels, np.arange(len(labels)), rates, penalty)
     epoch = Epoch(1, time.perf_counter() - started, *score, None, None)
     history = History((epoch,), 1, "finished", rows_in_all, 0)
-    return Model(settings, tuple(classes), learner.preprocessing, learner.layers(), history)
+    return Model(settings, tuple(classes), learner.network.preprocessing, learner.layers(), history)
 
 
 def _reports(

@@ -5,9 +5,11 @@ Those are light on black, scaled to fit a 20x20 box, and centred by their mass i
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from tailrace.datasets import pixels
 from tailrace.datasets.dataset import Array
+from tailrace.datasets.ink import find_ink, is_sheet, is_solid
 
 # Pictures are brought between these sizes: large enough to shape strokes, small enough to be quick.
 SMALLEST_SIDE, LARGEST_SIDE = 96, 400
@@ -42,15 +44,16 @@ def _is_prepared(levels: Array, span: float) -> bool:
 
 def _find_strokes(picture: Image.Image, may_zoom: bool = True) -> Array | None:
     """A mask of the character, cropped to it."""
-    from scipy import ndimage
-
-    from tailrace.datasets.ink import find_ink
-
     side = max(picture.size)
     scale = min(max(side, SMALLEST_SIDE), LARGEST_SIDE) / side
-    size = (max(round(picture.width * scale), 2), max(round(picture.height * scale), 2))
+    size = (max(round(picture.width * scale), 4), max(round(picture.height * scale), 4))
     resampling = Image.Resampling.BICUBIC if scale > 1 else Image.Resampling.BOX
     colours = np.atleast_3d(np.asarray(picture.resize(size, resampling), np.float32) / 255)
+    if 2 * size[0] < size[1]:
+        # A tight crop of a 1 is nearly all stroke, and shows its paper only at the corners.
+        margin = np.zeros((size[1], size[1] // 3, 1), np.float32)
+        margin = margin + np.median(colours[[0, 0, -1, -1], [0, -1, 0, -1]], axis=0)
+        colours, may_zoom = np.hstack([margin, colours, margin]), False
     if scale <= 1:
         colours = ndimage.gaussian_filter(colours, (0.7, 0.7, 0))
     ink = find_ink(colours)
@@ -76,8 +79,6 @@ def _box(mask: Array) -> Box:
 
 def _character(ink: Array) -> Array | None:
     """The main mark and those near it, without specks, frames and things at the edge."""
-    from scipy import ndimage
-
     # A pen presses unevenly, so a stroke's edge is at half the level of the ink near it.
     nearby = ndimage.maximum_filter(ink, max(ink.shape) // 40 * 2 + 3)
     parts, _ = ndimage.label(ink > np.maximum(0.45 * nearby, 0.22), np.ones((3, 3)))
@@ -91,12 +92,16 @@ def _character(ink: Array) -> Array | None:
     starts = np.array([[side.start for side in slices[at]] for at in largest])
     stops = np.array([[side.stop for side in slices[at]] for at in largest])
     at_edge = ((starts == 0) | (stops == shape)).any(axis=1)
-    frames = np.array([_is_frame(parts[slices[at]] == at + 1, shape) for at in largest])
+    marks = [parts[slices[at]] == at + 1 for at in largest]
+    frames = np.array([_is_frame(mark, shape) for mark in marks])
+    unlikely = frames | np.array(
+        [_is_scenery(mark, slices[at], ink.shape) for mark, at in zip(marks, largest, strict=True)]
+    )
+    if unlikely.all():
+        return parts > 0 if (frames & ~at_edge).any() else None
     off_centre = np.square((starts + stops) / shape - 1).sum(axis=1)
     scores = masses * np.exp(-1.5 * off_centre) * np.where(at_edge, 0.3, 1)
-    if frames.all():
-        return None if at_edge.all() else parts > 0
-    main = int(np.where(frames, 0, scores).argmax())
+    main = int(np.where(unlikely, 0, scores).argmax())
     chosen = np.arange(len(largest)) == main
     eligible = ~frames & (masses > 0.02 * masses[main])
     while True:
@@ -112,8 +117,22 @@ def _character(ink: Array) -> Array | None:
         chosen |= near
 
 
+def _is_scenery(mark: Array, box: Box, shape: tuple[int, ...]) -> bool:
+    """Whether a mark is a sheet, or a wedge of shadow or table that lies along the edge."""
+    if is_sheet(mark, shape[0] * shape[1]):
+        return True
+    rows, columns = box
+    contact = (
+        mark[0].sum() * (rows.start == 0)
+        + mark[-1].sum() * (rows.stop == shape[0])
+        + mark[:, 0].sum() * (columns.start == 0)
+        + mark[:, -1].sum() * (columns.stop == shape[1])
+    )
+    return bool(contact > 0.6 * max(mark.shape) and is_solid(mark))
+
+
 def _is_frame(mark: Array, shape: Array) -> bool:
-    """Whether a mark is a box around most of the picture, or a thin line along a whole side."""
+    """Whether a mark is a box around most of the picture."""
     if (np.array(mark.shape) < 0.7 * shape).any():
         return False
     rows, columns = (max(side // 16, 1) for side in mark.shape)
@@ -122,16 +141,12 @@ def _is_frame(mark: Array, shape: Array) -> bool:
 
 def _stroke_width(strokes: Array) -> float:
     """A ribbon's width is twice its area over its outline."""
-    from scipy import ndimage
-
     outline = np.hypot(*np.gradient(ndimage.gaussian_filter(np.pad(strokes, 3) * 1.0, 0.6))).sum()
     return float(2 * strokes.sum() / outline)
 
 
 def _with_usual_width(strokes: Array) -> Array:
     """Thin strokes thickened, and very heavy ones thinned, as levels from 0 to 1."""
-    from scipy import ndimage
-
     size, width = max(strokes.shape), _stroke_width(strokes)
     if width > HEAVY_STROKE * size:
         depth = ndimage.distance_transform_edt(np.pad(strokes, 1))

@@ -10,6 +10,8 @@ from tailrace.datasets.dataset import Array
 WIDEST_STROKE = 0.3
 # The least difference from the paper that counts as ink, as a share of the full range.
 FAINTEST = 0.04
+# Shading fades in more slowly than this, as a share of its depth for each pixel.
+SOFTEST_EDGE = 0.06
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -28,15 +30,14 @@ def find_ink(colours: Array) -> Array | None:
         colours = 1 - colours
     paper = _paper(colours)
     ink = _darkness(colours, paper)
-    floor = np.quantile(ink, 0.3)
-    # From the lower side, where there are no strokes: 5% to 30% is 1.1 standard deviations.
-    noise = floor - np.quantile(ink, 0.05)
-    ink = np.maximum(ink - floor, 0)
-    least = max(FAINTEST, 7 * float(noise))
+    ink = np.maximum(ink - np.quantile(ink, 0.3), 0)
+    # Most pixels are bare paper, where near neighbours differ by noise alone.
+    least = max(FAINTEST, 8 * float(np.median(np.abs(ink[2:] - ink[:-2]))))
     if (ruled := _without_ruling(ink, least)) is not None:
         least, ink = max(least, 0.35 * _strength(ink - ruled)), ruled
     strength = _strength(ink)
-    if strength < least:
+    sharpness = _strength(ndimage.gaussian_gradient_magnitude(ink, 1.5))
+    if strength < least or sharpness < SOFTEST_EDGE * strength:
         return None
     ink /= strength
     # A stroke that runs along the edge, as in a tight crop, was taken for the table beneath.
@@ -64,14 +65,41 @@ def _darkness(colours: Array, paper: Array) -> Array:
 
 
 def _is_light_on_dark(grey: Array) -> bool:
-    """Filling in the strokes removes their edges; filling in the gaps between them leaves most."""
-    step = max(max(grey.shape) // 128, 1)
-    grey = ndimage.uniform_filter(grey, step)[::step, ::step, np.newaxis]
+    """A plain border is the paper. Failing that, ink is what stands out from its surroundings."""
+    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
+    paper = np.median(corners)
+    contrast = _strength(np.abs(grey - paper))
+    marks = np.abs(grey - paper) > contrast / 2
+    plain = np.abs(grey - paper) < contrast / 10
+    # Strokes may reach the border of a tight crop, but so does the lit side of a shadow.
+    bordered = (np.abs(border - paper) < contrast / 10).mean() > (0.8 if is_solid(marks) else 0.4)
+    if bordered and plain.sum() > 0.7 * (~marks).sum() and not is_sheet(marks, marks.size):
+        return bool(marks.any() and grey[marks].mean() > paper)
+    lean = 0.0
+    for side in (32, 96):  # For bold strokes, and for fine ones.
+        small = np.asarray(Image.fromarray(grey).resize((side, side), Image.Resampling.BOX))
+        # A median keeps the edges of shadows and sheets, and so leaves them out of the difference.
+        detail = small - ndimage.median_filter(small, 13, mode="nearest")
+        detail -= detail.clip(-FAINTEST / 2, FAINTEST / 2)  # Uneven light leaves a little.
+        lean += float((detail**3 * np.outer(np.hanning(side), np.hanning(side))).mean())
+    return lean > 0
 
-    def edges(picture: Array) -> float:
-        return sum(float((np.abs(np.diff(picture, axis=axis)) ** 1.5).sum()) for axis in (0, 1))
 
-    return edges(_paper(1 - grey)) < edges(_paper(grey))
+def is_solid(mark: Array) -> bool:
+    """Whether a shape has next to no holes or bays."""
+    hull = mark.copy()
+    for axis in (0, 1):
+        before = np.cumsum(mark, axis)
+        hull |= (before > 0) & (before < mark.sum(axis, keepdims=True))
+    return bool(mark.sum() > 0.88 * hull.sum())
+
+
+def is_sheet(mark: Array, picture_area: int) -> bool:
+    """Whether a shape is a large and broad rectangle, as paper on a table is."""
+    height, width = (np.count_nonzero(mark.any(axis=axis)) for axis in (1, 0))
+    large = mark.sum() > max(0.12 * picture_area, 0.72 * height * width)
+    return bool(large and width > 0.5 * height and is_solid(mark))
 
 
 def _strength(ink: Array) -> float:

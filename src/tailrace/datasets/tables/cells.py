@@ -13,6 +13,7 @@ LABEL_NAMES = {"label", "labels", "class", "classlabel", "target", "y"}
 CODE = re.compile(r"0\d+|\d+(_\d+)+")
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|[\d.\s]*\d,(\d\d?|\d{4,})([eE][-+]?\d+)?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.\s'])\d{3}(\1\d{3})*([.,]\d*)?")
+PLAIN_SIGNS = str.maketrans("\N{MINUS SIGN}\uff0d\uff0b\uff0e\uff0c", "--+.,")
 INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\u200b\ufeff]")
 
 
@@ -27,9 +28,11 @@ def number(cell: str, decimal_mark: str = ".") -> float | None:
     """
     if cell in BLANKS:
         return math.nan
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if decimal_mark and (grouped := GROUPED.fullmatch(cell)) and grouped[1] != decimal_mark:
-        cell = cell.replace(grouped[1], "")
+    cell = cell.translate(PLAIN_SIGNS)
+    if grouped := GROUPED.fullmatch(cell):
+        mark = grouped[1]
+        if cell.count(mark) > 1 or mark not in (decimal_mark or ".,"):
+            cell = cell.replace(mark, "")
     try:
         return float(cell.replace(",", ".") if decimal_mark == "," else cell)
     except ValueError:

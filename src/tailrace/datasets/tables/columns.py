@@ -120,6 +120,7 @@ def is_identifier(table: Table, at: int) -> bool:
     if at in table.words:
         return bool(named) and len(as_text(table, at).values) > 0.8 * len(table.numbers)
     numbers = table.numbers[:, at].astype(np.float64)
+    numbers = numbers[~np.isnan(numbers)]
     if (numbers != np.rint(numbers)).any():
         return False
     distinct, steps = len(np.unique(numbers)) > 0.8 * len(numbers), np.diff(numbers)

@@ -64,13 +64,18 @@ def read_head(path: str, lines: Sequence[str]) -> Head:
     body = [row.cells for row in rows if len(row.cells) == width]
     mark = _decimal_mark(separator, [cell for row in body for cell in row[:CELLS_SAMPLED]])
     names, class_names, notes = None, None, []
-    if _is_counts(rows[0].cells, width, len(rows)):
-        class_names, start = tuple(filter(None, rows[0].cells[2:])), 1
+    counts = next((at for at, row in enumerate(rows[:4]) if _is_counts(row.cells, body[-1])), None)
+    if counts is not None:
+        class_names, skipped, start = (
+            tuple(filter(None, rows[counts].cells[2:])),
+            counts,
+            counts + 1,
+        )
     else:
         header, start = _find_header(rows, body, mark)
-        if skipped := start - (header is not None):
-            notes.append(f"skipped {counted(skipped, 'line')} above the table")
-        names = header and _fitted(header, body)
+        names, skipped = header and _fitted(header, body), start - (header is not None)
+    if skipped:
+        notes.append(f"skipped {counted(skipped, 'line')} above the table")
     if start == len(rows):
         raise DataError(f"{path}: it has no rows below its header")
     first_line = rows[start].line
@@ -124,13 +129,21 @@ def _decimal_mark(separator: str, sample: Sequence[str]) -> str:
     return "." if points or separator == "," else ""
 
 
-def _is_counts(row: list[str], width: int, rows: int) -> bool:
-    if rows < 2 or len(row) < 2 or not row[0].isdecimal() or row[1] != str(width - 1):
+def _is_counts(row: list[str], example: list[str]) -> bool:
+    """Whether a row is the number of rows, the number of features, and the names of classes."""
+    if len(row) < 2:
+        return False
+    rows, features = (cells.number(cell) or 0.5 for cell in row[:2])
+    if not rows.is_integer() or features != len(example) - 1 - (not example[-1]):
         return False
     names = list(filter(None, row[2:]))
     if len(names) < 2:
-        return not names and len(row) != width
-    return all(cells.number(name) is None and name.lower() not in cells.NO_NUMBER for name in names)
+        return not names and len(row) != len(example)
+    # A row of data may start with the same numbers, but then others have words where it does.
+    words = [
+        cells.number(name, ",") is None and name.lower() not in cells.NO_NUMBER for name in names
+    ]
+    return all(words) and cells.number(example[2] if example[2:] else "0", ",") is not None
 
 
 def _find_header(
@@ -149,19 +162,19 @@ def _find_header(
     headers: list[int] = []
     start = 0
     for position, (_, row) in enumerate(rows):
+        if len(row) == width > 2 and sum(map(bool, row)) == 1 and min(map(kind, row)) < 0:
+            start = position + 1  # A title, which a spreadsheet pads to the table's width.
+            continue
         if len(row) == width:
             kinds = [kind(row[at]) for at in numeric]
             if numeric and not any(kinds):
-                continue  # A padded title if a header follows, and otherwise a row of gaps.
+                continue  # Part of a title if a header follows, and otherwise a row of gaps.
             if sum(kinds) < 0 or (not headers and _names_columns(row, body, bool(numeric))):
                 headers.append(position)
                 if numeric:
                     continue
             elif len(body) == 1 and all(kind(cell) <= 0 for cell in row) and width > 1:
                 headers.append(position)
-            elif not numeric and not headers and sum(map(bool, row)) == 1 < width:
-                start = position + 1
-                continue
             break
         if sum(map(kind, row)) > 0 and not row[0].startswith("#"):
             break  # A row of data with the wrong length, which is reported later.

@@ -59,27 +59,43 @@ if TYPE_CHECKING:
     from . import app as app
     from . import compat as compat
     from . import contrib as contrib
+    from . import data as data
     from . import debugging as debugging
     from . import dtypes as dtypes
     from . import examples as examples
     from . import flags as flags
     from . import gfile as gfile
+    from . import graph_util as graph_util
+    from . import image as image
     from . import initializers as initializers
     from . import io as io
     from . import keras as keras
     from . import layers as layers
     from . import linalg as linalg
     from . import logging as logging
+    from . import lookup as lookup
     from . import losses as losses
     from . import math as math
     from . import metrics as metrics
+    from . import python_io as python_io
+    from . import queue as queue
     from . import random as random
+    from . import saved_model as saved_model
+    from . import sparse as sparse
+    from . import strings as strings
     from . import summary as summary
     from . import test as test
     from .framework.serialization import *
+    from .image.geometry import random_crop as random_crop
+    from .importing.graphs import import_graph_def as import_graph_def
     from .io.decoding import *
     from .io.files import *
+    from .io.parsing import *
+    from .io.queues import *
+    from .io.readers import *
     from .logging import get_logger as get_logger
+    from .lookup.tables import initialize_all_tables as initialize_all_tables
+    from .lookup.tables import tables_initializer as tables_initializer
     from .nn.pixels import *
     from .ops.branching import *
     from .ops.clipping import *
@@ -88,11 +104,19 @@ if TYPE_CHECKING:
     from .ops.host_calls import *
     from .ops.initialization import *
     from .ops.looping import *
+    from .ops.segments import *
     from .ops.sequences import *
     from .ops.sharing import *
     from .ops.solving import *
+    from .ops.special import *
     from .ops.tensor_arrays import *
     from .runtime.tracing import *
+    from .sparse.arithmetic import *
+    from .sparse.arrangement import *
+    from .sparse.conversion import *
+    from .sparse.distance import *
+    from .strings.editing import *
+    from .strings.joining import *
     from .summary import Event as Event
     from .summary import HistogramProto as HistogramProto
     from .summary import SessionLog as SessionLog
@@ -110,9 +134,17 @@ refuse_missing_names(
     __name__,
     {
         ".framework.serialization": "AttrValue GraphDef MetaGraphDef NodeDef",
+        ".image.geometry": "random_crop",
+        ".importing.graphs": "import_graph_def",
         ".io.decoding": "decode_base64 decode_csv decode_raw encode_base64 string_to_number",
         ".io.files": "matching_files read_file write_file",
+        ".io.parsing": "FixedLenFeature FixedLenSequenceFeature VarLenFeature parse_example "
+        "parse_single_example parse_single_sequence_example",
+        ".io.queues": "FIFOQueue PaddingFIFOQueue QueueBase RandomShuffleQueue",
+        ".io.readers": "FixedLengthRecordReader IdentityReader ReaderBase TFRecordReader "
+        "TextLineReader WholeFileReader",
         ".logging": "get_logger",
+        ".lookup.tables": "initialize_all_tables tables_initializer",
         ".nn.pixels": "depth_to_space extract_image_patches space_to_depth",
         ".ops.clipping": "clip_by_average_norm clip_by_global_norm clip_by_norm global_norm",
         ".ops.confusion": "confusion_matrix",
@@ -128,9 +160,22 @@ refuse_missing_names(
         ".ops.branching": "case cond switch_case",
         ".ops.host_calls": "Print numpy_function print py_func",
         ".ops.looping": "foldl foldr map_fn scan while_loop",
+        ".ops.segments": "cumprod segment_max segment_min segment_prod sparse_segment_mean "
+        "sparse_segment_sqrt_n sparse_segment_sum unsorted_segment_max unsorted_segment_min "
+        "unsorted_segment_prod unsorted_segment_sqrt_n",
+        ".ops.special": "digamma erf erfc lgamma",
         ".ops.sequences": "reverse_sequence sequence_mask",
         ".ops.tensor_arrays": "TensorArray",
         ".runtime.tracing": "RunMetadata RunOptions",
+        ".sparse.arithmetic": "sparse_add sparse_matmul sparse_reduce_sum "
+        "sparse_tensor_dense_matmul",
+        ".sparse.arrangement": "sparse_concat sparse_fill_empty_rows sparse_reorder sparse_reshape "
+        "sparse_retain sparse_transpose",
+        ".sparse.conversion": "sparse_placeholder sparse_tensor_to_dense sparse_to_dense "
+        "sparse_to_indicator",
+        ".sparse.distance": "edit_distance",
+        ".strings.editing": "as_string regex_replace string_strip substr",
+        ".strings.joining": "reduce_join string_join string_split",
         ".summary": "Event HistogramProto SessionLog Summary SummaryMetadata",
         ".summary.before_1_0": "histogram_summary image_summary merge_all_summaries "
         "merge_summary scalar_summary",

@@ -22,6 +22,10 @@ VIEWS = {
     "python.ops.{array_ops,check_ops,clip_ops,control_flow_ops,functional_ops,gen_array_ops,"
     "gen_math_ops,gradients,gradients_impl,linalg_ops,logging_ops,math_ops,random_ops,script_ops,"
     "standard_ops,state_ops,template,tensor_array_ops,variables}": ".",
+    "python.ops.{sparse_ops,string_ops}": ".",
+    "python.ops.{gen_image_ops,image_ops,image_ops_impl}": ".image",
+    "python.ops.lookup_ops": ".contrib.lookup .lookup.tables",
+    "python.framework.sparse_tensor": ".framework.sparse_tensor",
     "python.ops.variable_scope": ". .ops.variable_scopes",
     "python.ops.init_ops": ". .ops.initialization",
     "python.ops.{embedding_ops,gen_nn_ops,nn,nn_impl,nn_ops,rnn}": ".nn",
@@ -31,11 +35,21 @@ VIEWS = {
     "python.framework.{constant_op,dtypes,ops,random_seed}": ".",
     "python.framework.{errors,errors_impl}": ".errors",
     "python.framework.{tensor_shape,tensor_util}": ". .compat .inner_names",
+    "python.framework.{graph_util,graph_util_impl,importer}": ".graph_util",
+    "python.framework.graph_io": ".train",
+    "python.saved_model.{builder,constants,loader,signature_constants,signature_def_utils,"
+    "tag_constants,utils}": ".saved_model.{last}",
     "python.framework.smart_cond": ".inner_names",
     "python.client.session": ".",
     "python.client.device_lib": ".inner_names",
     "python.layers.{base,convolutional,core,layers,normalization,pooling}": ".layers",
     "python.layers.utils": ".inner_names",
+    "python.data.ops.{dataset_ops,iterator_ops,readers}": ".data",
+    "python.ops.{data_flow_ops,io_ops,parsing_ops}": ".",
+    "python.lib.io.{python_io,tf_record}": ".python_io",
+    "python.training.{basic_session_run_hooks,coordinator,input,monitored_session,queue_runner,"
+    "queue_runner_impl,session_run_hook,supervisor}": ".train",
+    "core.example.{example,feature}_pb2": ".train.examples",
     "python.lib.io.file_io": ".inner_names",
     "python.platform.app": ".app",
     "python.platform.flags": ".flags",
@@ -92,7 +106,7 @@ def view_sources() -> dict[str, list[str]]:
     for pattern, sources in VIEWS.items():
         for path in _expand(pattern):
             parent, _, last = path.rpartition(".")
-            found[path] = sources.format(proto=f"tensorboard.compat.proto.{last}").split()
+            found[path] = sources.format(last=last, proto=f"tensorboard.compat.proto.{last}").split()
             while parent:
                 found.setdefault(parent, [])
                 parent = parent.rpartition(".")[0]

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 from ..framework import refuse_missing_names
 
 if TYPE_CHECKING:
+    from . import data as data
     from . import framework as framework
     from . import layers as layers
     from . import legacy_seq2seq as legacy_seq2seq
+    from . import lookup as lookup
     from . import losses as losses
     from . import metrics as metrics
     from . import opt as opt

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .building import convert_to_tensor
+from tailrace import engine
+from tailrace.engine import Node
+
+from .building import apply, convert_to_tensor
 from .defaults import default_session
 from .dtypes import int64
+from .op_types import define
 from .operation import Tensor
 from .refusals import either
 from .scopes import name_scope
@@ -23,6 +27,20 @@ class SparseTensorValue(NamedTuple):
     indices: Any
     values: Any
     dense_shape: Any
+
+
+@define("ElementsAt", "dense indices:index shape:index")
+def _elements_at(dense: Node, indices: Node, shape: Node) -> Node:
+    """Those of a tensor that is broadcast to the shape."""
+    positions = engine.full([engine.length(indices, 0)], 0, engine.INDEX)
+    for axis, size in enumerate(map(engine.as_node, engine.lengths(dense)), -dense.rank):
+        column = engine.length(shape, 0) + axis
+        wanted = engine.take(shape, 0, column, 1)
+        fits = engine.EQUAL(size, wanted) | engine.EQUAL(size, 1)
+        dense = engine.check(dense, fits, "cannot broadcast the length {} to {}", size, wanted)
+        coordinate = engine.squeeze(engine.take(indices, 1, column, 1), 1)
+        positions = positions * size + engine.SELECT(size > 1, coordinate, 0)
+    return engine.gather(engine.reshape(dense, [engine.element_count(dense)]), positions)
 
 
 class SparseTensor:
@@ -71,6 +89,18 @@ class SparseTensor:
 
     def get_shape(self) -> TensorShape:
         return self.shape
+
+    def _opposite(self, dense: Any) -> Tensor:
+        """The element of a dense tensor that goes with each value."""
+        with self.graph.as_default():
+            dense = convert_to_tensor(dense, self.dtype)
+        return apply("ElementsAt", None, dense, self.indices, self.dense_shape)
+
+    def __mul__(self, dense: Any) -> SparseTensor:
+        return self.with_values(self.values * self._opposite(dense))
+
+    def __truediv__(self, dense: Any) -> SparseTensor:
+        return self.with_values(self.values / self._opposite(dense))
 
     def eval(
         self, feed_dict: Mapping[Any, Any] | None = None, session: Session | None = None

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import numpy as np
+
 from tailrace.engine import UNKNOWN, Array, Node, Type
 
 from ..framework import Operation, Tensor, apply, record
@@ -48,8 +50,8 @@ def write_file(filename: Any, contents: Any, name: str | None = None) -> Operati
 
 
 @define_host("MatchingFiles", "pattern", lambda x: Type(strings(x).dtype, (UNKNOWN,)))
-def _matching_files(pattern: Array) -> list[bytes]:
-    return sorted(map(os.fsencode, gfile.glob(pattern.ravel().tolist())))
+def matching_names(pattern: Array) -> Array:
+    return np.array(sorted(map(os.fsencode, gfile.glob(pattern.ravel().tolist()))), object)
 
 
 def matching_files(pattern: Any, name: str | None = None) -> Tensor:

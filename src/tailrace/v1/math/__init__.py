@@ -14,7 +14,9 @@ from ..ops.indexing import segment_sum as segment_sum
 from ..ops.indexing import unsorted_segment_mean as unsorted_segment_mean
 from ..ops.indexing import unsorted_segment_sum as unsorted_segment_sum
 from ..ops.reductions import *
+from ..ops.segments import *
 from ..ops.sorting import in_top_k as in_top_k
 from ..ops.sorting import top_k as top_k
+from ..ops.special import *
 
 refuse_missing_names(__name__)

@@ -12,6 +12,7 @@ from .cross_entropy import *
 from .noise import *
 
 if TYPE_CHECKING:
+    from ..sparse.embeddings import *
     from . import rnn_cell as rnn_cell
     from .candidates import *
     from .convolutions import *
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 refuse_missing_names(
     __name__,
     {
+        "..sparse.embeddings": "embedding_lookup_sparse safe_embedding_lookup_sparse",
         ".candidates": "fixed_unigram_candidate_sampler log_uniform_candidate_sampler "
         "uniform_candidate_sampler",
         ".convolutions": "atrous_conv2d atrous_conv2d_transpose conv1d conv1d_transpose conv2d "

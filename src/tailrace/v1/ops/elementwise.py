@@ -144,6 +144,17 @@ def quotient_or_zero(x: Node, y: Node) -> Node:
     return SELECT(is_zero, 0, x / SELECT(is_zero, 1, y))
 
 
+def _sum(x: Node, y: Node) -> Node:
+    """Strings are joined."""
+    if not x.dtype.hasobject:
+        return x + y
+    return engine.host(_joined, EQUAL(x, y).type._replace(dtype=x.dtype), x, y)
+
+
+def _joined(x: engine.Array, y: engine.Array) -> engine.Array:
+    return np.asarray(x + y, object)
+
+
 def _power(x: Node, y: Node) -> Node:
     if y.dtype.kind == "i":
         y = engine.check(y, y >= 0, "cannot raise an integer to the negative power {}", y)
@@ -200,7 +211,7 @@ is_inf = unary("IsInf", lambda x: EQUAL(engine.ABS(x), np.inf))
 is_finite = unary("IsFinite", engine.is_finite)
 logical_not = unary("LogicalNot", _logical(lambda x: ~x))
 
-add = binary("Add", engine.ADD)
+add = binary("Add", _sum)
 subtract = binary("Sub", engine.SUBTRACT)
 multiply = binary("Mul", engine.MULTIPLY)
 realdiv = binary("RealDiv", engine.DIVIDE)
@@ -227,7 +238,7 @@ logical_and = binary("LogicalAnd", _logical(lambda x, y: x & y))
 logical_or = binary("LogicalOr", _logical(lambda x, y: x | y))
 logical_xor = binary("LogicalXor", _logical(lambda x, y: ~EQUAL(x, y)))
 
-_add_operator = binary("AddV2", engine.ADD)
+_add_operator = binary("AddV2", _sum)
 define("Atan2", "y x")(engine.ARCTAN2)
 
 

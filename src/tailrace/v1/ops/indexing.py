@@ -40,7 +40,7 @@ __all__ = [
 ]
 
 
-def _gather_along(params: Node, indices: Node, axis: int) -> Node:
+def gather_along(params: Node, indices: Node, axis: int) -> Node:
     if not axis:
         return engine.gather(params, indices)
     rows = engine.gather(engine.transpose(params, _moved(params.rank, axis)), indices)
@@ -68,7 +68,7 @@ def gather_in_batches(params: Node, indices: Node, batch_dims: int) -> Node:
 def _gather(params: Node, indices: Node, axis_input: Node, *, batch_dims: int = 0) -> Node:
     axis = engine.positive_axis(integer(axis_input), params.rank)
     if not batch_dims:
-        return _gather_along(params, indices, axis)
+        return gather_along(params, indices, axis)
     if axis != batch_dims:
         raise ValueError(f"supports batch_dims={batch_dims} only with the same axis, not {axis}")
     return gather_in_batches(params, indices, batch_dims)
@@ -181,7 +181,7 @@ def _boolean_mask(tensor: Node, mask: Node, *, axis: int) -> Node:
     engine.unify_shapes(tensor.shape[axis:end], mask.shape)
     merged = engine.reshape(tensor, [*dims[:axis], engine.total(dims[axis:end]), *dims[end:]])
     chosen = engine.squeeze(engine.NONZERO(engine.reshape(mask, [-1])), 1)
-    return _gather_along(merged, chosen, axis)
+    return gather_along(merged, chosen, axis)
 
 
 def boolean_mask(
@@ -228,7 +228,7 @@ def one_hot(
         return apply("OneHot", scope, indices, depth, on, off, axis=-1 if axis is None else axis)
 
 
-def _segment_sum(data: Node, ids: Node, count: Length) -> Node:
+def summed_segments(data: Node, ids: Node, count: Length) -> Node:
     """Rows with a negative id are left out."""
     is_kept = ids >= 0
     rows = SELECT(engine.expand_dims(is_kept, range(ids.rank, data.rank)), data, 0)
@@ -238,8 +238,8 @@ def _segment_sum(data: Node, ids: Node, count: Length) -> Node:
 
 
 def _segment_mean(data: Node, ids: Node, count: Length) -> Node:
-    sums = _segment_sum(data, ids, count)
-    sizes = _segment_sum(engine.full(engine.lengths(ids), 1, data.dtype), ids, count)
+    sums = summed_segments(data, ids, count)
+    sizes = summed_segments(engine.full(engine.lengths(ids), 1, data.dtype), ids, count)
     sizes = engine.expand_dims(engine.MAXIMUM(sizes, 1), range(1, sums.rank))
     return sums / sizes if data.dtype.kind == "f" else truncated_quotient(sums, sizes)
 
@@ -254,8 +254,10 @@ class SortedSegments(Protocol):
     def __call__(self, data: Any, segment_ids: Any, name: str | None = None) -> Tensor: ...
 
 
-def _segments(
-    op_type: str, reduce: Callable[[Node, Node, Length], Node]
+def define_segments(
+    op_type: str,
+    reduce: Callable[[Node, Node, Length], Node],
+    reduce_sorted: Callable[[Node, Node, Length], Node] | None = None,
 ) -> tuple[UnsortedSegments, SortedSegments]:
     @define(f"Unsorted{op_type}", "data segment_ids:index num_segments:index")
     def compose_unsorted(data: Node, ids: Node, count: Node) -> Node:
@@ -264,7 +266,7 @@ def _segments(
     @define(op_type, "data segment_ids:index")
     def compose_sorted(data: Node, ids: Node) -> Node:
         last = engine.MAXIMUM(engine.reduce(engine.MAX, with_rank(ids, 1)), -1)
-        return reduce(data, with_rank(ids, 1), engine.as_length(last + 1))
+        return (reduce_sorted or reduce)(data, with_rank(ids, 1), engine.as_length(last + 1))
 
     def unsorted(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
         return apply(f"Unsorted{op_type}", name, data, segment_ids, num_segments)
@@ -275,5 +277,5 @@ def _segments(
     return unsorted, sorted
 
 
-unsorted_segment_sum, segment_sum = _segments("SegmentSum", _segment_sum)
-unsorted_segment_mean, segment_mean = _segments("SegmentMean", _segment_mean)
+unsorted_segment_sum, segment_sum = define_segments("SegmentSum", summed_segments)
+unsorted_segment_mean, segment_mean = define_segments("SegmentMean", _segment_mean)

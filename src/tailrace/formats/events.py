@@ -1,8 +1,8 @@
-"""Event files, which TensorBoard reads: a run of records, each with a length and checksums."""
+"""Event files, which TensorBoard reads: a run of records, each an Event."""
 
+import contextlib
 import os
 import socket
-import struct
 import threading
 import time
 import weakref
@@ -11,35 +11,14 @@ from typing import Any, BinaryIO
 
 from tensorboard.compat.proto.event_pb2 import Event
 
-from .encoding import DamagedFile, checksum, fixed32
 from .messages import parse
-
-_LENGTH = struct.Struct("<Q")
-_HEADER_SIZE = _LENGTH.size + 4
-
-
-def encode_record(data: bytes) -> bytes:
-    length = _LENGTH.pack(len(data))
-    return b"".join((length, fixed32(checksum(length)), data, fixed32(checksum(data))))
-
-
-def read_records(path: str) -> Iterator[bytes]:
-    """A last record that is cut short is left out, since its writer may still be at work."""
-    with open(path, "rb") as file:
-        while len(header := file.read(_HEADER_SIZE)) == _HEADER_SIZE:
-            if header[_LENGTH.size :] != fixed32(checksum(header[: _LENGTH.size])):
-                raise DamagedFile("the length of a record fails its checksum")
-            (length,) = _LENGTH.unpack_from(header)
-            if file.tell() + length + 4 > os.fstat(file.fileno()).st_size:
-                return
-            data = file.read(length)
-            if file.read(4) != fixed32(checksum(data)):
-                raise DamagedFile("a record fails its checksum")
-            yield data
+from .records import CutShort, encode_record, read_records
 
 
 def read_events(path: str) -> Iterator[Any]:
-    return (parse(Event, record) for record in read_records(path))
+    """A last record that is cut short is left out, since its writer may still be at work."""
+    with open(path, "rb") as file, contextlib.suppress(CutShort):
+        yield from (parse(Event, record) for _, record in read_records(file))
 
 
 class EventFile:

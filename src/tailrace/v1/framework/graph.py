@@ -59,6 +59,7 @@ class Graph:
     def __init__(self) -> None:
         self.seed: int | None = None
         self.finalized = False
+        self.has_steps = False  # Whether a run may need more than one Program.
         self.scopes = OpenScopes()
         self._operations: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
@@ -127,6 +128,10 @@ class Graph:
                 self._name_counts[unique.lower()] = 1
                 self._name_counts[stem.lower()] = uses + 1
         return unique
+
+    def reserve_name(self, full_name: str) -> None:
+        """Keep `unique_name` from giving a name that an imported operation is about to take."""
+        self._name_counts.setdefault(full_name.lower(), 1)
 
     def claim_name(self, name: str) -> str:
         """A name that ends in a slash is a scope opened earlier, and is taken as it is."""

@@ -41,7 +41,7 @@ def _local(path: Any) -> str:
 
 
 @contextmanager
-def _using(verb: str, path: Any) -> Iterator[str]:
+def using(verb: str, path: Any) -> Iterator[str]:
     with as_op_errors(f"{verb} {(name := _local(path))}"):
         yield name
 
@@ -59,7 +59,7 @@ class GFile:
     @property
     def _file(self) -> IO[bytes]:
         if self._opened is None:
-            with _using("open", self.name) as path:
+            with using("open", self.name) as path:
                 self._opened = open(path, self._access + "b")  # noqa: SIM115
         return self._opened
 
@@ -137,7 +137,7 @@ def isdir(path: Any) -> bool:
 
 
 def stat(path: Any) -> FileStatistics:
-    with _using("examine", path) as name:
+    with using("examine", path) as name:
         status = os.stat(name)
     return FileStatistics(status.st_size, status.st_mtime_ns, isdir(name))
 
@@ -148,7 +148,7 @@ def glob(pattern: Any) -> list[str]:
 
 
 def listdir(path: Any) -> list[str]:
-    with _using("list", path) as name:
+    with using("list", path) as name:
         return os.listdir(name)
 
 
@@ -159,33 +159,33 @@ def walk(
 
 
 def makedirs(path: Any) -> None:
-    with _using("make", path) as name:
+    with using("make", path) as name:
         os.makedirs(name or ".", exist_ok=True)
 
 
 def mkdir(path: Any) -> None:
-    with _using("make", path) as name:
+    with using("make", path) as name:
         if not isdir(name):
             os.mkdir(name)
 
 
 def remove(path: Any) -> None:
-    with _using("remove", path) as name:
+    with using("remove", path) as name:
         os.remove(name)
 
 
 def rmtree(path: Any) -> None:
-    with _using("remove", path) as name:
+    with using("remove", path) as name:
         (os.remove if os.path.isfile(name) else shutil.rmtree)(name)
 
 
 def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
-    with _using("copy", src) as name:
+    with using("copy", src) as name:
         shutil.copyfile(name, _destination(dst, overwrite))
 
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
-    with _using("rename", src) as name:
+    with using("rename", src) as name:
         os.replace(name, _destination(dst, overwrite))
 
 

@@ -27,7 +27,7 @@ from ..framework import (
     refuse_arguments,
 )
 from ..framework.literals import as_strings
-from .hosted import host_outputs
+from .hosted import failure_of, host_outputs
 
 if TYPE_CHECKING:
     from ..runtime.lowering import Lowering
@@ -63,8 +63,13 @@ def _call(op: Operation, arrays: Sequence[Array]) -> list[Array]:
             raise ValueError(f"returned {len(values)} values, but Tout lists {len(wanted)}")
         return list(map(_returned_array, values, wanted))
     except Exception as error:
-        kind = next(kind for cause, kind in _ERRORS if isinstance(error, cause))
-        raise kind(None, op, op.describe(f"failed: {type(error).__name__}: {error}")) from error
+        raise failure_of(op, as_op_error(error)) from error
+
+
+def as_op_error(error: Exception) -> errors.OpError:
+    """What TensorFlow makes of an exception in the user's Python code."""
+    kind = next(kind for cause, kind in _ERRORS if isinstance(error, cause))
+    return kind(None, None, f"{type(error).__name__}: {error}")
 
 
 def _returned_array(value: Any, dtype: DType) -> Array:

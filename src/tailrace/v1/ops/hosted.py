@@ -41,6 +41,14 @@ def host_outputs(
     return engine.parts(bundle, types)
 
 
+def failure_of(op: Operation, error: ValueError | errors.OpError) -> errors.OpError:
+    """The error as this operation's, unless it is another's already."""
+    if isinstance(error, errors.OpError) and error.op is not None:
+        return error
+    kind = type(error) if isinstance(error, errors.OpError) else errors.InvalidArgumentError
+    return kind(None, op, op.describe(f"failed: {error}"))
+
+
 def define_host(
     op_type: str, inputs: str, types: Typing, *, stateful: bool = False
 ) -> Callable[[Meaning], Meaning]:
@@ -61,11 +69,8 @@ def define_host(
             def call(arrays: Sequence[Array]) -> list[Array]:
                 try:
                     found = meaning(*leading, *arrays, **op.attrs)
-                except ValueError as error:
-                    message = op.describe(f"failed: {error}")
-                    raise errors.InvalidArgumentError(None, op, message) from None
-                except errors.OpError as error:
-                    raise type(error)(None, op, op.describe(f"failed: {error}")) from None
+                except (ValueError, errors.OpError) as error:
+                    raise failure_of(op, error) from None
                 values = [found] if isinstance(wanted, Type) else found
                 return [np.asarray(x, y.dtype) for x, y in zip(values, listed, strict=True)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,22 @@ from .lowering import Lowering
 from .state import State
 
 
+class Stage:
+    """The part of a run that lies between two steps. It is fetched as a list would be.
+
+    `done` are the operations that ran before it, and `gives` what it can hand on.
+    """
+
+    def __init__(
+        self,
+        fetches: list[Tensor | Operation],
+        fed: Sequence[Tensor],
+        done: Collection[Operation],
+        gives: Sequence[Tensor],
+    ) -> None:
+        self.fetches, self.fed, self.done, self.gives = fetches, fed, done, gives
+
+
 class Plan:
     """Runs of the same fetches with the same tensors fed.
 
@@ -31,7 +47,9 @@ class Plan:
         fetches: Sequence[Tensor | Operation],
         container: Callable[[list[Any]], Any] | None,
         fed: Sequence[Tensor],
+        done: Collection[Operation] = (),
     ) -> None:
+        self._done = done
         self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
         self.function = Function(self._trace, list(map(takes_any_rows, fed)), _title(fetches))
         self.initializes: list[Operation] = []  # Variables that count once a run has succeeded.
@@ -48,7 +66,7 @@ class Plan:
         try:
             for tensor, type in feeds:
                 check_feed(tensor, type)
-            lowering = Lowering(self._state, self._fetches, feeds)
+            lowering = Lowering(self._state, self._fetches, feeds, self._done)
         except (ValueError, errors.InvalidArgumentError, errors.UnimplementedError):
             # With the true row counts the fault may go away, and if not its message shows them.
             if not all(engine.is_static(type.shape) for type in types):

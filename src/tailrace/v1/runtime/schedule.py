@@ -30,18 +30,23 @@ def in_order(operations: Iterable[Operation]) -> list[Operation]:
 
 
 class Schedule:
-    """`live` holds what the fetches need, short of the fed tensors.
+    """`live` holds what the fetches need, short of `fed`: tensors, and operations that have run.
 
     `operations` adds, in order, what lies behind a fed tensor that a gradient passes through: that
     part gives the gradient its form, and has no effects.
     """
 
-    def __init__(self, fetches: Sequence[Tensor | Operation], fed: Collection[Tensor]) -> None:
+    def __init__(self, fetches: Sequence[Tensor | Operation], fed: Collection[object]) -> None:
         self._fed = fed
         roots = [x.op if isinstance(x, Tensor) else x for x in fetches if x not in fed]
         self.live = self._ancestors(roots)
         paths = [op.attrs["path"] for op in self.live if op.type == "Gradient"]
-        self.bypassed = {x for x in fed if x.op.inputs and any(x in path for path in paths)}
+        self.bypassed = {
+            x
+            for path in paths
+            for x in path
+            if x in fed and x.op.inputs and x.op.op_type.differentiable
+        }
         self.operations = in_order(self.live | self._ancestors(x.op for x in self.bypassed))
         self.watched = {
             x for op in self.operations if op.type == "Gradient" for x in op.attrs["watched"]
@@ -50,7 +55,7 @@ class Schedule:
 
     def _parents(self, op: Operation) -> Iterator[Operation]:
         yield from (tensor.op for tensor in op.inputs if tensor not in self._fed)
-        yield from op.control_inputs
+        yield from (control for control in op.control_inputs if control not in self._fed)
 
     def _ancestors(self, roots: Iterable[Operation]) -> set[Operation]:
         found = set(roots)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import reprlib
 import threading
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy import ndarray
 
@@ -23,9 +23,12 @@ from ..framework.sparse_tensor import SparseTensor, SparseTensorValue
 from .afterwards import postpone_encodings
 from .config import ConfigProto
 from .feeds import NUMERIC, fed_tensor, flat_feeds
-from .plan import Plan
+from .plan import Plan, Stage
 from .probing import RanksNeeded
 from .state import State
+
+if TYPE_CHECKING:
+    from .stages import StagedPlan
 
 _NO_FEEDS: Mapping[Any, Any] = {}
 _RUNS_THAT_MAKE_A_LOOP = 50  # More than a loop over a model's variables is likely to take.
@@ -45,9 +48,10 @@ class Session:
         if not isinstance(config, ConfigProto | None):
             raise TypeError(f"config must be a tf.ConfigProto, not {config!r}")
         self.graph, self.sess_str = graph or get_default_graph(), target
-        self.state = State()
+        self.state = State(self)
         self._closed = False
         self._plans: dict[Hashable, Plan] = {}
+        self._staged: dict[Hashable, StagedPlan] = {}
         self._lock = threading.RLock()
         self._contexts = ExitStack()
         self._version_last_planned = self.graph.version
@@ -72,13 +76,17 @@ class Session:
         try:
             plan = self._plans.get(key)
         except TypeError:
-            plan = None
+            plan, key = None, ()
         if plan is None:
+            if key in self._staged:
+                return self._staged[key].run(self, feed_dict)
             if not isinstance(feed_dict, Mapping):
                 raise TypeError(f"feed_dict must be a dict, not a {type(feed_dict).__name__}")
             if _is_nested(fetches, feed_dict):
                 return self._run_nested(fetches, feed_dict)
-            plan = self._plans[key] = self._plan(fetches, feed_dict)
+            if not isinstance(made := self._plan(fetches, feed_dict), Plan):
+                return self._staged.setdefault(key, made).run(self, feed_dict)
+            plan = self._plans[key] = made
 
         feeds = [*feed_dict.values()]
         for value in feeds:
@@ -92,11 +100,26 @@ class Session:
                 except RanksNeeded as need:
                     results = self.state.prober.run(need, plan.function, feeds)
         except EvaluationError as error:
-            raise _invalid_argument(error) from None
+            raise invalid_argument(error) from None
         if plan.initializes:
             self.state.initialized.update(plan.initializes)
             plan.initializes = []
         return None if plan.gives_nothing else plan.deliver(results, feeds)
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """`run` as a function of the values to feed, in the order of `feed_list`."""
+        keys = list(feed_list or ())
+
+        def call(*values: Any, **options: Any) -> Any:
+            if len(values) != len(keys):
+                raise TypeError(f"expected {len(keys)} values to feed, but got {len(values)}")
+            if options and not accept_options:
+                raise TypeError(f"got {sorted(options)}, but accept_options was not set")
+            return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+        return call
 
     def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         feeds = dict(pair for item in feed_dict.items() for pair in flat_feeds(*item))
@@ -109,14 +132,22 @@ class Session:
         ]
         return nest.pack_sequence_as(fetches, values)
 
-    def _plan(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Plan:
+    def _plan(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Plan | StagedPlan:
         self._check_open()
+        if isinstance(stage := fetches, Stage):
+            wanted = postpone_encodings(stage.fetches, list, stage.fed)
+            return Plan(self.state, *wanted, stage.fed, stage.done)
         if not self.graph.version:
             raise RuntimeError("the session's graph is empty: build operations before running")
         container = type(fetches) if nest.is_sequence(fetches) else None
         elements = [self._element(fetch) for fetch in nest.flatten(fetches)]
         self._watch_growth(elements)
         fed = [fed_tensor(self.graph, x) for x in feed_dict]
+        if self.graph.has_steps:
+            from .stages import StagedPlan, steps_of
+
+            if steps_of(elements, fed):
+                return StagedPlan(elements, container, fed)
         return Plan(self.state, *postpone_encodings(elements, container, fed), fed)
 
     def _element(self, fetch: Any) -> Tensor | Operation:
@@ -164,7 +195,7 @@ class Session:
         return Pushed(defaults.sessions, self)
 
     def close(self) -> None:
-        self._closed, self._plans, self.state = True, {}, State()
+        self._closed, self._plans, self._staged, self.state = True, {}, {}, State(self)
 
     def __enter__(self) -> Self:
         self._contexts.enter_context(self.graph.as_default())
@@ -200,7 +231,7 @@ def _is_nested(fetches: Any, feed_dict: Mapping[Any, Any]) -> bool:
     )
 
 
-def _invalid_argument(error: EvaluationError) -> errors.OpError:
+def invalid_argument(error: EvaluationError) -> errors.OpError:
     op = error.node.origin
     if not isinstance(op, Operation):
         return errors.InvalidArgumentError(None, None, str(error))

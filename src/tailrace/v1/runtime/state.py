@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import weakref
 from typing import TYPE_CHECKING, Any
-from typing import Any
 
 import numpy as np
 
@@ -23,8 +22,8 @@ class State:
     """A Cell for each variable and each random operation, made when a run first needs it."""
 
     def __init__(self, session: Session | None = None) -> None:
-        self._session = session and weakref.ref(session)  # A cycle would hold on to the memory.
-        self.resources: dict[object, Any] = {}  # Of iterators, queues and readers.
+        # A cycle would keep the variables' memory after the session is dropped.
+        self._session = weakref.ref(session) if session else None
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True
@@ -34,7 +33,7 @@ class State:
 
     @property
     def session(self) -> Session:
-        session = self._session and self._session()
+        session = self._session() if self._session else None
         assert session is not None
         return session
 

@@ -1,0 +1,46 @@
+"""Files of records, each with a length and checksums: TFRecord files and event files."""
+
+import struct
+from collections.abc import Iterator
+from typing import IO
+
+from .encoding import DamagedFile, checksum, fixed32
+
+_LENGTH = struct.Struct("<Q")
+_HEADER_SIZE = _LENGTH.size + 4
+_LARGEST_READ = 1 << 26
+
+
+class CutShort(DamagedFile):
+    """A file that ends within a record."""
+
+
+def encode_record(data: bytes) -> bytes:
+    length = _LENGTH.pack(len(data))
+    return b"".join((length, fixed32(checksum(length)), data, fixed32(checksum(data))))
+
+
+def read_records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each record with its offset."""
+    offset = 0
+    while header := file.read(_HEADER_SIZE):
+        header += _read(file, _HEADER_SIZE - len(header), offset)
+        if header[_LENGTH.size :] != fixed32(checksum(header[: _LENGTH.size])):
+            raise DamagedFile(f"the length of the record at offset {offset} fails its checksum")
+        (length,) = _LENGTH.unpack_from(header)
+        data = _read(file, length, offset)
+        if _read(file, 4, offset) != fixed32(checksum(data)):
+            raise DamagedFile(f"the record at offset {offset} fails its checksum")
+        yield offset, data
+        offset += _HEADER_SIZE + length + 4
+
+
+def _read(file: IO[bytes], count: int, offset: int) -> bytes:
+    """In pieces, so that a false length cannot ask for more memory than the file fills."""
+    pieces = []
+    while count:
+        pieces.append(piece := file.read(min(count, _LARGEST_READ)))
+        if not piece:
+            raise CutShort(f"the record at offset {offset} is cut short")
+        count -= len(piece)
+    return b"".join(pieces)

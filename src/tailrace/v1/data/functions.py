@@ -1,0 +1,135 @@
+"""The functions that `map`, `filter` and their like are given: built once, and run often."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tailrace.engine import Array, EvaluationError, Type
+from tailrace.executors import Function, Traced
+
+from .. import errors
+from ..framework import Operation, Tensor, init_scope, name_scope, record
+from ..io.structure import Structure
+from ..ops.control import identity
+from ..runtime import bodies as bodies  # It defines the op type of the arguments.
+from ..runtime.lowering import Lowering
+from ..runtime.schedule import Schedule
+from ..runtime.session import Session, invalid_argument
+from ..runtime.steps import STEP_TYPES, Element, kept
+from .row_wise import for_rows
+from .streams import Rows, Source, Stream, elements
+
+_GIVEN = ("Arguments", "Placeholder", "PlaceholderWithDefault", "PyFunc")
+
+
+class Opening(NamedTuple):
+    """One initialisation of an iterator: the values it was given, and what outlasts an epoch."""
+
+    session: Session
+    values: dict[Tensor, Array]
+    memory: dict[object, Any]
+
+
+class ElementFunction:
+    """`tensors_of` takes what the function returns, and lists the tensors to compute.
+
+    `captured` are the tensors from outside whose values are fixed when the iterator is initialised.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        structure: Structure,
+        tensors_of: Callable[[Any], Sequence[Tensor]],
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"{name} needs a function, not {function!r}")
+        pairs = zip(structure.dtypes, structure.shapes, strict=True)
+        types = [Type(dtype.numpy, shape.to_engine()) for dtype, shape in pairs]
+        with name_scope(name) as self._name, init_scope():
+            entry = record("Arguments", None, types=types)
+            given = structure.pack(entry.outputs)
+            returned = function(*given) if type(given) is tuple else function(given)
+            self._results = list(map(identity, tensors_of(returned)))
+        self.captured = _captured(entry, self._results)
+        self._feeds = [*entry.outputs, *self.captured]
+
+    def bind(self, opening: Opening) -> Callable[[Element], Element]:
+        session, feeds, results = opening.session, self._feeds, self._results
+        captured = [opening.values[x] for x in self.captured]
+        dtypes = [x.node.dtype for x in results]
+
+        def call(element: Element) -> Element:
+            feed_dict = dict(zip(feeds, [*element, *captured], strict=True))
+            return list(map(np.asarray, Session.run(session, results, feed_dict), dtypes))
+
+        return call
+
+    def map(self, opening: Opening, stream: Stream) -> Stream:
+        call = self.bind(opening)
+        for item in stream:
+            if isinstance(item, Rows) and (source := self._source(opening, item)):
+                yield Rows(source, item.numbers)
+            else:
+                yield from map(call, elements([item]))
+
+    def _source(self, opening: Opening, rows: Rows) -> Source | None:
+        """The same for each epoch, so that a shuffle after `repeat` still moves only numbers."""
+        inner, mapped = opening.memory.get(self, (None, None))
+        if inner is not rows.source:
+            opening.memory[self] = _, mapped = rows.source, self._mapped(opening, rows)
+        source: Source | None = mapped
+        return source
+
+    def _mapped(self, opening: Opening, rows: Rows) -> Source | None:
+        session, inner = opening.session, rows.source
+        captured = [opening.values[x] for x in self.captured]
+        types = (
+            *(Type(x.dtype, x.shape[1:]) for x in rows[:1].read()),
+            *(Type(x.dtype, x.shape) for x in captured),
+        )
+        function = kept(session, (self, types), lambda: self._for_rows(session, types))
+        if function is None:
+            return None
+
+        def source(numbers: Array) -> Element:
+            feeds = [*inner(numbers), *captured]
+            try:
+                with session._lock:
+                    return function(feeds)
+            except EvaluationError as error:
+                raise invalid_argument(error) from None
+
+        return source
+
+    def _for_rows(self, session: Session, types: Sequence[Type]) -> Function | None:
+        count = len(types) - len(self.captured)
+        # Whatever is wrong shows again, in its own time, when the elements go one by one.
+        with contextlib.suppress(errors.OpError):
+            feeds = list(zip(self._feeds, types, strict=True))
+            program = Lowering(session.state, self._results, feeds).finish().program
+
+            def trace(types: Sequence[Type]) -> Traced:
+                stacked = for_rows(program, types[:count])
+                assert stacked is not None
+                return Traced(stacked, [])
+
+            if for_rows(program, [Type(x.dtype, (1, *(x.shape or ()))) for x in types[:count]]):
+                return Function(trace, [at < count for at in range(len(types))], self._name)
+        return None
+
+
+def _captured(entry: Operation, results: Sequence[Tensor]) -> list[Tensor]:
+    """Constants, variables and tables are left where they are, and used afresh by each call."""
+
+    def is_given(op: Operation) -> bool:
+        return op.type in _GIVEN or op.type in STEP_TYPES or op.op_type.random
+
+    inside = [op for op in Schedule(results, ()).operations if op.index > entry.index]
+    outside = dict.fromkeys(x for op in inside for x in op.inputs if x.op.index < entry.index)
+    return [x for x in outside if any(map(is_given, Schedule([x], ()).live))]

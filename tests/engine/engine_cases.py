@@ -223,6 +223,21 @@ CASES = {
     "left vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=0, full=False)), (4, 3)),
     "right vectors": (lambda x: squared(f.SINGULAR_VECTORS(x, axis=1, full=False)), (4, 3)),
     "scatter add scalars": (e.scatter_add, (9,), whole(N, low=0), (N,)),
+    "scatter add to one row": (
+        lambda x, y: e.scatter_add(x, e.full([rows(y)], 2, "i4"), y),
+        (9, 20),
+        (N, 20),
+    ),
+    "scatter add to one element": (
+        lambda x, y: e.scatter_add(x, e.full([rows(y)], 0, "i4"), y),
+        (1,),
+        (N,),
+    ),
+    "scatter add one row over": (
+        lambda x, i: e.scatter_add(x, i, e.full([rows(i), 20], 1, x.dtype)),
+        (1, 20),
+        whole(N, low=0, high=1),
+    ),
     "gather rows": (lambda x: e.gather(x * 2, rows_reversed(x)), (N, 5)),
     "windows": (lambda x: e.windows(x, [2, 3], [2, 1], [1, 2]), (N, 5, 7, 3)),
     "pooling": (

@@ -20,7 +20,7 @@ class Graph:
 
     def __init__(self, random):
         self.random, self.feeds, self.state = random, [], []
-        self.values = [self.feed(N, self.width())]
+        self.values = [self.feed(self.pick([N, N, N, 17, 100]), self.width())]
 
     def pick(self, options):
         return options[self.random.integers(len(options))]
@@ -51,6 +51,8 @@ class Graph:
         other, start = self.pick(others), int(self.random.integers(width))
         factor = self.pick([n for n in (1, 2, 3, 4, 5) if width % n == 0])
         cube = e.reshape(x, [rows, factor, -1])
+        window = self.pick(range(1, factor + 1))
+        patches = e.reshape(e.windows(cube, [window], [1], [1]), [-1, window * width // factor])
         steps = [
             *[lambda: e.TANH(x @ self.weights(width, self.width()) * width**-0.5)] * 4,
             lambda: x + self.variable(width),
@@ -66,6 +68,9 @@ class Graph:
             lambda: e.reshape(e.swap_last_axes(cube), [rows, width]),
             lambda: e.reshape(x, [rows * factor, width // factor]),
             lambda: e.TANH(x @ (e.swap_last_axes(x) @ other) * 1e-3),
+            lambda: e.TANH(
+                e.reshape(patches @ self.variable(patches.shape[1], 6), [rows, -1]) / width
+            ),
             lambda: e.CUMULATIVE_SUM(x, axis=1) / width,
             lambda: e.gather(self.variable(7, width), e.iota(rows) % 7) + x,
         ]

@@ -21,6 +21,7 @@ from tailrace.engine import (
     show,
 )
 
+from .blas import Arrays
 from .row_updates import row_updates
 from .storage import Cell
 
@@ -36,8 +37,8 @@ class Interpreter:
         whole = {old: new for old, new in program.updates.items() if old not in in_place}
         outputs = [*program.results, *whole.values(), *(x for s in scatters for x in s.inputs[1:])]
         nodes = [node for node in program.nodes if node not in scatters]
-        inputs, learns = [*program.feeds, *program.state], bool(program.updates)
-        self._evaluate = Evaluator(inputs, nodes, outputs, _EvenNumPy() if learns else np)
+        inputs, xp = [*program.feeds, *program.state], Arrays(evenly=bool(program.updates))
+        self._evaluate = Evaluator(inputs, nodes, outputs, xp)
         self._state = [cell.array for cell in cells]
         self._updated = [cell_of[old] for old in whole]
         self._scatters = [(cell, node.primitive) for node, cell in scatters.items()]
@@ -66,9 +67,10 @@ class Evaluator:
         inputs: Sequence[Node],
         nodes: Sequence[Node],
         outputs: Sequence[Node],
-        xp: Any = np,
+        xp: Arrays | None = None,
         prepare: Callable[[Program], Evaluate] | None = None,
     ) -> None:
+        xp = xp or Arrays()
         prepare = prepare or (lambda body: Evaluator(body.feeds, body.nodes, body.results, xp))
         slots = {node: slot for slot, node in enumerate(dict.fromkeys([*inputs, *nodes]))}
         self._constants: list[Any] = [node.value for node in slots][len(inputs) :]
@@ -125,23 +127,6 @@ class _Subprogram:
             np.zeros((0, *concrete(shape, self._caller.sizes)), x.dtype)
             for x, shape in zip(self._results, shapes, strict=True)
         ]
-
-
-class _EvenNumPy:
-    """NumPy, but with float32 products worked out in float64.
-
-    BLAS rounds equal columns differently, and training would grow that into a real difference:
-    units that start out the same must stay the same.
-    """
-
-    def __getattr__(self, name: str) -> Any:
-        setattr(self, name, value := getattr(np, name))
-        return value
-
-    @staticmethod
-    def matmul(a: Array, b: Array) -> Array:
-        wide = np.float64 if a.dtype == np.float32 else a.dtype
-        return np.asarray(a.astype(wide, copy=False) @ b.astype(wide, copy=False), a.dtype)
 
 
 def as_array(value: Any) -> Array:

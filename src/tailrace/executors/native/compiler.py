@@ -28,7 +28,7 @@ def compile_program(program: Program, outlook: Outlook, target: Target) -> tuple
 def _manifest(plan: Plan, memory: Memory) -> Manifest:
     threads = plan.chunks if any(phase.is_parallel for phase in plan.phases) else 1
     manifest = Manifest(memory.words, threads, [], [], [], _summary(plan))
-    for buffer, (word, copies, shape, _) in memory.places.items():
+    for buffer, (word, copies, shape, *_) in memory.places.items():
         if buffer.role is Role.STATE:
             manifest.state.append((word, buffer.number))
         elif buffer.role is Role.CONSTANT:

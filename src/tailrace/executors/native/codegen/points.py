@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from tailrace.engine import Size
 
 from .. import frame
-from ..planning.kernels import Access, Apply, Axis, Expression, Literal, Role, Statement, axes_of
+from ..planning.kernels import (
+    Access,
+    Apply,
+    Axis,
+    Expression,
+    Literal,
+    Role,
+    Statement,
+    axes_of,
+    parts,
+)
 from . import arithmetic
 from .scope import Scope, length_of
 from .values import I32, I64, U64, Integer, Value
@@ -49,11 +59,14 @@ class Point:
                 )
             yield point
 
-    def hoist(self, statements: Iterable[Statement]) -> None:
+    def hoist(self, statements: Sequence[Statement]) -> None:
+        """Work out all that the inner loops cannot change."""
+        written = {statement.target.buffer for statement in statements if statement.target}
         pending = [statement.value for statement in statements]
         while pending:
             expression = pending.pop()
-            if all(axis in self.at for axis in axes_of(expression)):
+            changes = any(isinstance(x, Access) and x.buffer in written for x in parts(expression))
+            if not changes and all(axis in self.at for axis in axes_of(expression)):
                 self.value(expression)
             elif isinstance(expression, Apply):
                 pending += dict.fromkeys(expression.operands)

@@ -118,7 +118,7 @@ class Scope:
             copy, numbers[0] = copy + numbers[0], 0
         offsets: list[Integer] = [self.given(number) if number else 0 for number in numbers]
         if place.cut is not None:
-            offsets[place.cut] -= self._start * Axis(buffer.shape[place.cut]).scale
+            offsets[place.cut] -= self._start * place.scale
         address = code.load(frame_word(code, self.given(place.word) + copy), POINTER)
         for offset, stride in zip(offsets, strides, strict=True):
             address = code.offset(address, times(offset, stride), buffer.dtype)

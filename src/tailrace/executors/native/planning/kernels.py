@@ -10,21 +10,20 @@ from typing import NamedTuple, TypeAlias
 
 from tailrace.engine import Dim, DType, Shape, Size
 
+SMALLEST_MERGED_BATCH = 16  # A shorter dimension would make the units of a split too coarse.
+
 
 @dataclass(eq=False)
 class Axis:
     """A loop variable, from 0 up to `extent`."""
 
     extent: Dim
-
-    @property
-    def scale(self) -> int:
-        """How many steps it takes for each row, where rows are merged with other dimensions."""
-        return self.extent.factor if isinstance(self.extent, Size) else 1
+    # Its steps for each unit that tiles are measured in: more than 1 where rows are merged with
+    # other dimensions, as in a convolution. Set when loops are labelled.
+    scale: int = 1
 
     @property
     def units(self) -> Dim:
-        """The extent in rows, which is what tiles are measured in."""
         return self.extent // self.scale
 
 
@@ -107,18 +106,18 @@ class Access(NamedTuple):
 
     def dimension_of(self, axis: Axis | None) -> int | None:
         """The dimension that a loop walks from end to end, so that tiles of the two match."""
-        if axis is not None and self.axes.count(axis) == 1:
-            for dimension, index in enumerate(self.indices):
-                if index.terms and index.terms[0][0] is axis and not index.offset:
-                    step = index.terms[0][1]
-                    reach = sum((x.extent - 1) * n if n > 0 else step for x, n in index.terms[1:])
-                    fits = isinstance(reach, int) and reach < step
-                    if fits and (step == 1 or isinstance(axis.extent, Size)):
-                        return (
-                            dimension
-                            if self.buffer.shape[dimension] == axis.extent * step
-                            else None
-                        )
+        if axis is None or self.axes.count(axis) != 1:
+            return None
+        for dimension, index in enumerate(self.indices):
+            if index.terms and index.terms[0][0] is axis and not index.offset:
+                (_, step), *inner = index.terms
+                reach = sum((x.extent - 1) * n if n > 0 else step for x, n in inner)
+                is_batch = isinstance(axis.extent, Size) or (
+                    dimension == 0 and axis.extent >= SMALLEST_MERGED_BATCH
+                )
+                covers = self.buffer.shape[dimension] == axis.extent * step
+                if covers and isinstance(reach, int) and reach < step and (step == 1 or is_batch):
+                    return dimension
         return None
 
     @property

@@ -48,8 +48,8 @@ class _Layout:
         costs = self.costs
         options = kernel.axes[-3:] if isinstance(kernel, Product) else kernel.axes
         target = kernel.statements[0].target
-        if target and target.choices:  # Two lanes might be sent to one place.
-            options = tuple(axis for axis in options if target.dimension_of(axis) is not None)
+        if target and isinstance(kernel, Scattering):  # No two lanes may go to one place.
+            options = tuple(axis for index in target.indices for axis, _ in index.terms)
         lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
         if target and target.buffer.inner is None:
             target.buffer.inner = self.best_inner(kernel, target, lanes)[1]
@@ -86,7 +86,9 @@ class _Layout:
                     else self.copying(access, lanes)
                 )
         fresh = [access for access in kernel.writes if access.buffer.inner is None]
-        return own + sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
+        own += sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
+        # Lanes along a batch of images would make a tile of them too large for any cache.
+        return own * (4 if len(kernel.axes) > 3 and lanes is kernel.axes[0] else 1)
 
     def copying(self, access: Access, lanes: Axis, source: Axis | None = None) -> float:
         """The cost of making an access contiguous along `lanes`."""

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tailrace.engine import Shape, replaced
+from tailrace.engine import Shape, replaced, resolve
 
-from .kernels import Axis, Buffer, Kernel, Product, Role, Scattering
+from .kernels import Buffer, Kernel, Product, Role, Scattering
 from .schedule import Plan
 from .tiling import Group
 
@@ -18,6 +18,7 @@ class Place(NamedTuple):
     copies: int  # One, or one for each chunk. Their words are consecutive.
     shape: Shape  # Of one copy, which has just a tile of the dimension that is cut.
     cut: int | None = None
+    scale: int = 1  # The elements along that dimension for each unit of a tile.
 
 
 class Memory:
@@ -59,8 +60,11 @@ class Memory:
         if not free:
             free.append(self._new_words(chunks))
             self._tile_words += free
-        tile = group.tile * Axis(buffer.shape[cut]).scale
-        return Place(free.pop(), chunks, replaced(buffer.shape, cut, tile), cut)
+        assert group.split is not None
+        scale = resolve(buffer.shape[cut] // group.split.units, ())
+        return Place(
+            free.pop(), chunks, replaced(buffer.shape, cut, group.tile * scale), cut, scale
+        )
 
 
 def _passed_on(kernel: Kernel) -> Iterator[Buffer]:

@@ -7,15 +7,18 @@ time through all of them. A kernel that sums over its split loop leaves a partia
 thread. Anything else waits for the next phase.
 
 With the batch first, that is the schedule by rows: a tile of examples goes forward and backward
-while in cache. With the batch last, it is the schedule by columns: each thread keeps to its own
+while in cache. With weights first, it is the schedule by slabs: each thread keeps to its own
 slab of every weight matrix. The cost model chooses.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+
+from tailrace.engine import Size
 
 from .costs import L1_BYTES, Costs
 from .fusion import Task
@@ -36,7 +39,7 @@ from .kernels import (
 from .ordering import assign_levels
 from .tiling import Group, make_group
 
-SHORTEST_SPLIT = 32
+SHORTEST_SPLIT, SHORTEST_SLAB = 32, 96
 BARRIER_CYCLES = 4500
 CYCLES_PER_SHARED_BYTE = 0.5  # For what one core writes and another then reads.
 
@@ -75,6 +78,7 @@ def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
 
 
 def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
+    """Also sets each loop's scale, such that those with one label have as many units."""
     parents: dict[Hashable, Hashable] = {}
 
     def root(item: Hashable) -> Hashable:
@@ -84,39 +88,45 @@ def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
 
     for kernel in kernels:
         for axis in kernel.axes:
-            if not isinstance(axis.extent, int):
-                parents[root(axis)] = root(axis.units)
+            if isinstance(axis.extent, Size):
+                parents[root(axis)] = root(Size(axis.extent.symbol))
             for access in kernel.accesses:
                 if (dimension := access.dimension_of(axis)) is not None:
                     parents[root(axis)] = root((access.buffer, dimension))
-    return {axis: root(axis) for kernel in kernels for axis in kernel.axes}
+    labels = {axis: root(axis) for kernel in kernels for axis in kernel.axes}
+    units: dict[Hashable, int] = defaultdict(int)
+    for axis, label in labels.items():
+        units[label] = math.gcd(units[label], axis.extent if isinstance(axis.extent, int) else 1)
+    for axis, label in labels.items():
+        axis.scale = (
+            axis.extent.factor if isinstance(axis.extent, Size) else axis.extent
+        ) // units[label]
+    return labels
 
 
 def _strategies(
     kernels: Sequence[Kernel], labels: dict[Axis, Hashable], costs: Costs
-) -> Iterator[list[Hashable]]:
-    lengths: dict[Hashable, int] = {}
-    weights: dict[Hashable, int] = defaultdict(int)
-    largest: dict[Hashable, int] = defaultdict(int)
+) -> list[tuple[Hashable, ...]]:
+    """A few orders of the labels that are long enough to split."""
+    lengths = {
+        label: costs.length(axis.units)
+        for axis, label in labels.items()
+        if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT
+    }
+    weights, passing, largest = Counter[Hashable](), Counter[Hashable](), Counter[Hashable]()
     outermost: list[Hashable] = []
-    for kernel in kernels:
-        for axis in kernel.axes:
-            if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT:
-                lengths[labels[axis]] = costs.length(axis.units)
-        for access in kernel.accesses:
-            for axis in access.axes:
-                largest[labels[axis]] = max(largest[labels[axis]], costs.bytes(access.buffer))
-            for axis in access.axes if access.buffer.role is Role.STATE else ():
-                weights[labels[axis]] += costs.bytes(access.buffer)
-                if axis is not access.contiguous_axis and costs.bytes(access.buffer) > L1_BYTES:
-                    outermost.append(labels[axis])
-    rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -lengths[x])
-    heaviest = sorted((x for x in lengths if weights[x]), key=lambda x: (-weights[x], -lengths[x]))
-    slabs = [x for x in outermost if lengths.get(x, 0) >= 3 * SHORTEST_SPLIT]
-    slabs = [x for x in slabs if 2 * weights[x] > largest[x]]  # Not a filter beside its images.
-    orders = [rows + heaviest, slabs + rows + heaviest, slabs + heaviest + rows, heaviest + rows]
-    unique = dict.fromkeys(tuple(dict.fromkeys(order)) for order in orders)
-    return map(list, unique)
+    for access in (access for kernel in kernels for access in kernel.accesses):
+        size, is_state = costs.bytes(access.buffer), access.buffer.role is Role.STATE
+        for axis in (axis for axis in access.axes if labels[axis] in lengths):
+            (weights if is_state else passing)[labels[axis]] += size
+            largest[labels[axis]] = max(largest[labels[axis]], size)
+            if is_state and axis is not access.contiguous_axis and size > L1_BYTES:
+                outermost.append(labels[axis])
+    rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -passing[x])
+    columns = sorted(weights, key=lambda x: (-weights[x], -lengths[x]))
+    slabs = [x for x in outermost if lengths[x] >= SHORTEST_SLAB and 2 * weights[x] > largest[x]]
+    orders = [rows + columns, slabs + rows + columns, slabs + columns + rows, columns + rows]
+    return list(dict.fromkeys(tuple(dict.fromkeys(order)) for order in orders))
 
 
 class _Scheduler:
@@ -174,7 +184,7 @@ class _Scheduler:
         own = Access(partial, (along(CHUNK), *(target.indices or (Index(),))))
         summing = replace(kernel, statements=(kernel.statements[0]._replace(target=own),))
 
-        axes = tuple(Axis(dim) for dim in whole.shape)
+        axes = tuple(replace(axis) for axis in target.axes)
         self.labels.update(zip(axes, (self.labels[axis] for axis in target.axes), strict=True))
         indices = tuple(map(along, axes))
         terms: list[Expression] = [

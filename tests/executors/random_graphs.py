@@ -15,8 +15,8 @@ N, F32 = e.Size(0), np.dtype("f4")
 WIDTHS = (1, 2, 3, 5, 10, 16, 17, 33, 48, 64, 75, 100, 130)
 
 
-class Graph:
-    """Grows a graph at random. Every step is smooth, so that rounding cannot flip a result."""
+class Network:
+    """Grows a network at random. Every step is smooth, so that rounding cannot flip a result."""
 
     def __init__(self, random):
         self.random, self.feeds, self.state = random, [], []
@@ -24,6 +24,11 @@ class Graph:
 
     def pick(self, options):
         return options[self.random.integers(len(options))]
+
+    def draw(self, x, rows, density=1):
+        shape = e.concrete(x.shape, [rows])
+        values = self.random.normal(size=shape) * (self.random.random(shape) < density)
+        return np.asarray(values, F32)
 
     def width(self):
         return self.pick(WIDTHS)
@@ -91,6 +96,114 @@ class Graph:
         return e.Program.simplified(self.feeds, self.state, results, updates)
 
 
+class Jumble(Network):
+    """Any primitives on any ranks and dtypes. Values are small whole numbers, so all is exact."""
+
+    def __init__(self, random):
+        self.random, self.feeds, self.state, self.values = random, [], [], []
+        self.values.append(self.fresh([self.pick([N, N, 1, 35]), *self.dims(random.integers(4))]))
+
+    def draw(self, x, rows, density=1):
+        shape = e.concrete(x.shape, [rows])
+        values = self.random.integers(0, 5, shape) * (self.random.random(shape) < density)
+        return np.asarray(values).astype(x.dtype)
+
+    def dims(self, rank):
+        return [self.pick([1, 1, 2, 3, 4, 6, 17, 32]) for _ in range(rank)]
+
+    def fresh(self, shape, dtype=None):
+        """A feed, a variable, a constant, something repeated, or an earlier value."""
+        type = e.Type(np.dtype(dtype or self.pick(["f4", "f4", "f8", "i4", "i8"])), tuple(shape))
+        lengths = [dim if isinstance(dim, int) else e.extent(dim) for dim in shape]
+        kind, alike = self.random.integers(6), [x for x in self.values if x.shape == type.shape]
+        if kind == 0:
+            return e.full(lengths, 2, type.dtype)
+        if kind == 1 and shape:
+            return e.broadcast(
+                self.fresh([self.pick([1, dim]) for dim in shape], type.dtype), lengths
+            )
+        if kind == 2 and alike:
+            return e.cast(self.pick(alike), type.dtype)
+        if kind == 3 and e.is_static(type.shape):
+            return e.constant(self.draw(e.parameter(type), 0))
+        owners = self.state if kind == 4 and e.is_static(type.shape) else self.feeds
+        owners.append(e.parameter(type))
+        return owners[-1]
+
+    def grow(self):
+        x = self.pick(self.values[-3:])
+        x = x if x.rank else e.reshape(x, [1])
+        axis, lengths = int(self.random.integers(x.rank)), e.lengths(x)
+        other = self.fresh(
+            [self.pick([1, n, n]) for n in x.shape[self.pick([0, 0, axis]) :]], x.dtype
+        )
+        binary = [e.ADD, e.SUBTRACT, e.MULTIPLY, e.MAXIMUM, e.MINIMUM]
+        batch = self.pick([[], [x.shape[0]], self.dims(1), self.dims(2)])
+
+        def indices():
+            return self.fresh(batch, "i4") % e.cast(e.as_node(lengths[0]), "i4")
+
+        def rows():
+            return self.fresh([*batch, *x.shape[1:]], x.dtype)
+
+        steps = [
+            *[lambda: self.pick(binary)(x, other)] * 3,
+            lambda: e.SELECT(x < other, other, x + e.positions(x, axis, x.dtype)),
+            lambda: e.cast(e.cast(x, self.pick(["?", "i1", "i2", "f4", "i8"])), x.dtype),
+            lambda: e.reduce(
+                e.SUM,
+                x,
+                [n for n in range(x.rank) if self.random.random() < 0.5],
+                self.pick([0, 1]),
+            ),
+            lambda: e.MAXIMUM(e.reduce(e.MAX, x, axis, self.pick([0, 1])), -9),
+            lambda: e.transpose(x, self.random.permutation(x.rank)),
+            lambda: e.expand_dims(x, axis),
+            lambda: e.reshape(
+                x, [*lengths[:axis], e.total(lengths[axis : axis + 2]), *lengths[axis + 2 :]]
+            ),
+            lambda: e.concat([x, self.fresh(x.shape, x.dtype), x], axis),
+            lambda: e.stack([x, x + 1], axis),
+            lambda: x @ self.fresh([x.shape[-1], *self.dims(1)], x.dtype) if x.rank > 1 else x,
+        ]
+        if isinstance(size := lengths[axis], int):
+            steps += [
+                lambda: e.take(x, axis, size - 1, (size + 1) // 2, -2),
+                lambda: e.take(x, axis, size // 2, self.pick([1, size - size // 2])),
+                lambda: e.spread(x, axis, 1, 2 * size + 1, self.pick([1, 2])),
+            ]
+        if isinstance(lengths[0], int) and e.is_static(x.shape):
+            steps += [
+                lambda: e.gather(x, indices()),
+                lambda: e.scatter_add(x, indices(), rows()),
+                lambda: e.SCATTER(x, indices(), rows()),
+            ]
+        if x.rank == 3 and isinstance(lengths[1], int) and lengths[1] > 1:
+            strides = [self.pick([1, 2])]
+            patches = e.windows(x, [2], strides, [1])
+            steps += [
+                lambda: patches,
+                lambda: e.overlap_add(patches * 2, [lengths[1]], strides, [1]),
+            ]
+        y = self.pick(steps)()
+        is_small = e.is_determined(y.shape) and np.prod(e.concrete(y.shape, [10])) < 5000
+        if is_small and sum(not isinstance(dim, int) for dim in y.shape) < 2:
+            self.values.append(e.clip(y, -20, 20) if self.random.random() < 0.5 else y % 11)
+
+    def program(self):
+        for _ in range(self.random.integers(2, 10)):
+            self.grow()
+        updates = {old: self.fresh(old.shape, old.dtype) + old for old in list(self.state)}
+        for old in list(updates):
+            if old.rank and self.random.random() < 0.4:
+                indices = self.fresh([N], "i4") % old.shape[0]
+                updates[old] = e.scatter_add(
+                    old, indices, self.fresh([N, *old.shape[1:]], old.dtype)
+                )
+        results = [self.values[-1], self.pick(self.values)]
+        return e.Program.simplified(self.feeds, self.state, results, updates)
+
+
 def against_a_guard_page(array):
     """A copy that ends where unreadable memory begins."""
     room = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
@@ -102,10 +215,9 @@ def against_a_guard_page(array):
     return copy
 
 
-def check_random_graph(seed, patch):
+def check_random_graph(kind, seed, patch):
     """Small graphs would all get one thread and one tile, so the cost model is made arbitrary."""
-    random = np.random.default_rng(seed)
-    graph = Graph(random)
+    graph = kind(np.random.default_rng(seed))
     program, pick, strategies = graph.program(), graph.pick, schedule._strategies
     program.check()
     patch.setenv("TAILRACE_VECTOR_BITS", pick(["512", "512", "256", "128"]))
@@ -116,13 +228,9 @@ def check_random_graph(seed, patch):
     patch.setattr(tiling, "CYCLES_PER_SHARED_ROW", 0)
     patch.setattr(tiling, "LONG_TILE", pick([48, 288]))
     patch.setattr(costs, "SPARSE_DENSITY", pick([0, 0.2]))
-    density = pick([1, 0.1])
+    density, draw = pick([1, 0.1]), graph.draw
 
-    def draw(x, rows, density=1):
-        shape = e.concrete(x.shape, [rows])
-        return np.asarray(random.normal(size=shape) * (random.random(shape) < density), F32)
-
-    ours, theirs = ([Cell(x.shape, F32) for x in program.state] for _ in range(2))
+    ours, theirs = ([Cell(x.shape, x.dtype) for x in program.state] for _ in range(2))
     sample = [draw(x, 50, density) for x in program.feeds]
     native = NativeProgram(program, ours, [pick([1, 7, 100, 3000])], sample, pick([1, 2, 3, 5]))
     for rows in (pick([0, 1, 3]), pick([15, 17, 100]), pick([301, 1003])):

@@ -44,9 +44,11 @@ def _product(a: Array, b: Array) -> Array:
     terms = a.size * b.shape[-1] if b.ndim > 1 else 0
     if terms <= LARGEST_LEFT_ALONE:
         return a @ b
-    threads = settings.threads() if terms >= SMALLEST_THREADED else 1
-    with _limiting, _libraries().limit(limits=threads):
-        return a @ b
+    with _limiting:
+        allowed = [library.num_threads for library in _libraries().lib_controllers]
+        threads = min([settings.threads() if terms >= SMALLEST_THREADED else 1, *allowed])
+        with _libraries().limit(limits=threads):
+            return a @ b
 
 
 @functools.cache

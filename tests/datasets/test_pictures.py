@@ -156,6 +156,12 @@ def test_split_folders_and_hidden_entries_are_not_classes(tmp_path):
     assert_array_equal(data.features[3], read_picture(tmp_path / "digits/training/7/0.JPG", DIGITS))
 
 
+def test_a_class_may_be_called_train(tmp_path):
+    write_classes(tmp_path, 2)
+    (tmp_path / "7").rename(tmp_path / "train")
+    assert load(tmp_path).classes == ("4", "train")
+
+
 def test_pictures_that_differ_only_in_colour_or_place_keep_it(tmp_path):
     for name, box in ("left", (2, 2, 4, 12)), ("right", (11, 2, 13, 12)):
         (tmp_path / name).mkdir()

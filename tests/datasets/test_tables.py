@@ -75,6 +75,8 @@ SPELLINGS = {
     "counts": "30,3,ash,elm,oak\n" + lines(*NUMBERS.T, CODES),
     "counts below a title": "Survey\n30,3.0,ash,elm,oak\n" + lines(*NUMBERS.T, CODES),
     "one-hot": "a,b,c,ash,elm,oak\n" + lines(*NUMBERS.T, *np.eye(3, dtype=int)[CODES].T),
+    "years": "2019,2020,2021,kind\n" + BODY,
+    "padded row numbers": lines([f"{n:03}" for n in range(30)], *NUMBERS.T, KINDS),
     "numbered columns": "0,1,2,kind\n" + BODY,
 }
 
@@ -207,6 +209,7 @@ def test_scores_on_one_scale_are_features(write):
         (PLAIN.encode() + b"1,2,3,ch\xeane\n", "trees.csv:32: it is not UTF-8"),
         (PLAIN.encode("utf-16"), "UTF-16"),
         (gzip.compress(PLAIN.encode())[:-20], "cut short"),
+        ("more," + PLAIN, "trees.csv:1: it has 5 names, but rows have 4 cells"),
         (HEADER, "no rows below its header"),
         ("", "it is empty"),
         ("<!DOCTYPE html><p>404", "HTML"),
@@ -238,6 +241,18 @@ def test_columns_are_matched_by_name(write):
 def test_one_row_to_classify(write, row):
     layout = load(write(PLAIN)).layout
     assert_array_equal(read_inputs([write(row, "new.csv")], layout).features, [[1, 2, 3]])
+
+
+def test_a_row_of_known_words_is_no_header(write):
+    layout = load(write(lines(SOIL, KINDS, CODES)), label="last").layout
+    inputs = read_inputs([write("sand,oak\nclay,ash\n", "new.csv")], layout)
+    assert_array_equal(inputs.features, [[1, 2], [0, 0]])
+
+
+def test_a_square_number_of_measurements_is_no_picture(write):
+    noise = np.random.default_rng(0).normal(size=(65, 30))
+    measurements = (noise[1:] + 2 * noise[0]) * np.geomspace(1, 1e4, 64)[:, None]
+    assert load(write(lines(*measurements, KINDS))).layout.picture_shape is None
 
 
 def test_a_test_table_shares_the_classes(write):

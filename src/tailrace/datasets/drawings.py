@@ -48,7 +48,7 @@ def _find_strokes(picture: Image.Image, may_zoom: bool = True) -> Array | None:
     scale = min(max(side, SMALLEST_SIDE), LARGEST_SIDE) / side
     size = (max(round(picture.width * scale), 4), max(round(picture.height * scale), 4))
     resampling = Image.Resampling.BICUBIC if scale > 1 else Image.Resampling.BOX
-    colours = np.atleast_3d(np.asarray(picture.resize(size, resampling), np.float32) / 255)
+    colours: Array = np.atleast_3d(np.asarray(picture.resize(size, resampling), np.float32) / 255)
     if 2 * size[0] < size[1]:
         # A tight crop of a 1 is nearly all stroke, and shows its paper only at the corners.
         margin = np.zeros((size[1], size[1] // 3, 1), np.float32)

@@ -65,6 +65,9 @@ def picture_folder(folder: str) -> Splits | None:
         [name for name in inner if pattern.fullmatch(name)]
         for pattern in (TRAIN_NAME, TEST_NAME, VALIDATION_NAME)
     )
+    others = len(inner) > len(train + test + validation)
+    if others and not any(_has_folders(os.path.join(folder, name)) for name in train):
+        train = []  # Beside "bus" and "car", it is a class.
     # An archive often unpacks into one folder within another.
     chosen = train[:1] + (test or validation)[:1] if train else list(inner) * (len(inner) == 1)
     if not chosen and len(test + validation) == len(inner):

@@ -10,8 +10,8 @@ from tailrace.datasets.dataset import Array
 WIDEST_STROKE = 0.3
 # The least difference from the paper that counts as ink, as a share of the full range.
 FAINTEST = 0.04
-# Shading fades in more slowly than this, as a share of its depth for each pixel.
-SOFTEST_EDGE = 0.06
+# A broad mark that is fainter than this is uneven light.
+DEEPEST_SHADING = 0.25
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
@@ -36,8 +36,8 @@ def find_ink(colours: Array) -> Array | None:
     if (ruled := _without_ruling(ink, least)) is not None:
         least, ink = max(least, 0.35 * _strength(ink - ruled)), ruled
     strength = _strength(ink)
-    sharpness = _strength(ndimage.gaussian_gradient_magnitude(ink, 1.5))
-    if strength < least or sharpness < SOFTEST_EDGE * strength:
+    fine = ink - ndimage.grey_opening(ink, max(ink.shape) // 10)
+    if strength < least or (strength < DEEPEST_SHADING and _strength(fine) < 0.7 * strength):
         return None
     ink /= strength
     # A stroke that runs along the edge, as in a tight crop, was taken for the table beneath.
@@ -74,7 +74,8 @@ def _is_light_on_dark(grey: Array) -> bool:
     plain = np.abs(grey - paper) < contrast / 10
     # Strokes may reach the border of a tight crop, but so does the lit side of a shadow.
     bordered = (np.abs(border - paper) < contrast / 10).mean() > (0.8 if is_solid(marks) else 0.4)
-    if bordered and plain.sum() > 0.7 * (~marks).sum() and not is_sheet(marks, marks.size):
+    filled = ndimage.grey_closing(np.abs(grey - paper) > contrast / 4, max(grey.shape) // 50 + 1)
+    if bordered and plain.sum() > 0.7 * (~marks).sum() and not is_sheet(filled, marks.size):
         return bool(marks.any() and grey[marks].mean() > paper)
     lean = 0.0
     for side in (32, 96):  # For bold strokes, and for fine ones.

@@ -28,6 +28,8 @@ def with_pictures(layout: Layout, features: Array, shape: tuple[int, int, int] |
     if not shape or layout.categories:
         return layout
     black, white = pixel_range(features)
+    if (black < 0 or white > 255) and not _is_one_scale(sample):
+        return layout  # Such as readings of several sensors over time.
     layout = replace(layout, picture_shape=shape, pixel_range=(black, white))
     if shape[2] > 1:
         return layout
@@ -82,11 +84,15 @@ def _square_shape(sample: Array) -> tuple[int, int, int] | None:
         return None
     if side == 28 and sample.min() >= 0 and sample.max() <= 255:
         return MNIST_SHAPE
-    # In pictures, a pixel differs less from the one below it than from those of other pictures.
-    below = np.square(sample[:, side:] - sample[:, :-side]).mean()
+    # In pictures, a pixel varies together with the one below it.
     varied = sample - sample.mean(axis=0)
     together = (varied[:, side:] * varied[:, :-side]).mean() > 0.3 * np.square(varied).mean()
-    return (side, side, 1) if together and below < 1.5 * sample.var() else None
+    return (side, side, 1) if together and _is_one_scale(sample) else None
+
+
+def _is_one_scale(sample: Array) -> bool:
+    ranges = np.ptp(sample, axis=0)
+    return bool(ranges.any() and np.median(ranges[ranges > 0]) > 0.25 * np.ptp(sample))
 
 
 def _drawing_span(pictures: Array) -> float | None:

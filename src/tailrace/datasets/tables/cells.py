@@ -10,7 +10,7 @@ NO_TEXT = {"na", "n/a", "#n/a", "null", "<na>", "\\n"}
 NO_NUMBER = NO_TEXT | {"none", "-", "--", ".", "missing", "unknown", "\N{EN DASH}", "\N{EM DASH}"}
 LABEL_NAMES = {"label", "labels", "class", "classlabel", "target", "y"}
 # A cell that `float` would accept, but whose spelling matters in a class name: 007, 1_2.
-CODE = re.compile(r"0\d+|\d+(_\d+)+")
+CODE = re.compile(r"0\d+|\d+(_\d+)+|\d{16,}")
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|[\d.\s]*\d,(\d\d?|\d{4,})([eE][-+]?\d+)?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.\s'])\d{3}(\1\d{3})*([.,]\d*)?")
 PLAIN_SIGNS = str.maketrans("\N{MINUS SIGN}\uff0d\uff0b\uff0e\uff0c", "--+.,")

@@ -117,9 +117,9 @@ def is_identifier(table: Table, at: int) -> bool:
     named = name is not None and (IDENTIFIER.fullmatch(name) or IDENTIFIER_ENDING.fullmatch(name))
     if not named and at > 0:
         return False
-    if at in table.words:
+    if at in table.words and (named or kind_of(table, at) == "text"):
         return bool(named) and len(as_text(table, at).values) > 0.8 * len(table.numbers)
-    numbers = table.numbers[:, at].astype(np.float64)
+    numbers = as_numbers(table, at)
     numbers = numbers[~np.isnan(numbers)]
     if (numbers != np.rint(numbers)).any():
         return False

@@ -1,9 +1,10 @@
 """Works out from its first lines how a table is written and where its rows begin."""
 
 import csv
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterat
         line = first_line + reader.line_num
 
 
-def read_head(path: str, lines: Sequence[str]) -> Head:
+def read_head(path: str, lines: Sequence[str], known_values: Collection[str]) -> Head:
+    """A model's known values tell a few rows of words from a header."""
     separator = _separator(lines)
     rows = [Record(line, list(map(cells.clean, row))) for line, row in records(lines, separator)]
     rows = [row for row in rows if any(row.cells)]
@@ -73,7 +75,10 @@ def read_head(path: str, lines: Sequence[str]) -> Head:
         )
     else:
         header, start = _find_header(rows, body, mark)
-        names, skipped = header and _fitted(header, body), start - (header is not None)
+        if header and 2 * sum(cell in known_values for cell in header) > width:
+            header, start = None, 0
+        names = header and _fitted(path, rows[start - 1].line, header, body)
+        skipped = start - (header is not None)
     if skipped:
         notes.append(f"skipped {counted(skipped, 'line')} above the table")
     if start == len(rows):
@@ -123,6 +128,7 @@ def _separator(lines: Sequence[str]) -> str:
 
 def _decimal_mark(separator: str, sample: Sequence[str]) -> str:
     commas = sum(bool(cells.DECIMAL_COMMA.fullmatch(cell)) for cell in sample)
+    commas += sum(bool(re.fullmatch(r"[1-9]\d?\d?(\.\d{3}){2,}", cell)) for cell in sample)
     points = sum(bool(re.fullmatch(r"[-+]?(0\.\d+|[\d,]*\.(\d\d?|\d{4,}))", c)) for c in sample)
     if commas > points:
         return ","
@@ -162,7 +168,7 @@ def _find_header(
     headers: list[int] = []
     start = 0
     for position, (_, row) in enumerate(rows):
-        if len(row) == width > 2 and sum(map(bool, row)) == 1 and min(map(kind, row)) < 0:
+        if len(row) == width > 2 and sum(map(bool, row)) == 1 and kind(row[0]) < 0:
             start = position + 1  # A title, which a spreadsheet pads to the table's width.
             continue
         if len(row) == width:
@@ -178,13 +184,14 @@ def _find_header(
             break
         if sum(map(kind, row)) > 0 and not row[0].startswith("#"):
             break  # A row of data with the wrong length, which is reported later.
-        if len(row) == width - 1 > 1 and all(kind(cell) < 0 for cell in row):
+        if len(row) >= max(width - 1, 2) and all(kind(cell) < 0 for cell in row[:width]):
             headers.append(position)
         start = position + 1
     if not headers:
         return None, start
     # Group names above the header and units below it have gaps or repeats.
-    best = max(headers, key=lambda position: len(set(rows[position].cells) - {""}))
+    fitting = [position for position in headers if len(rows[position].cells) == width] or headers
+    best = max(fitting, key=lambda position: len(set(rows[position].cells) - {""}))
     return rows[best].cells, best + 1
 
 
@@ -199,17 +206,25 @@ def _names_columns(row: list[str], body: Sequence[list[str]], among_numbers: boo
         return True
     if not among_numbers:
         return all(unique)
-    # pandas numbers the columns that have no names.
-    numbers = [cell for cell in row if cells.number(cell) is not None and cell]
-    if len(numbers) < 3 or numbers != [str(at) for at in range(len(numbers))]:
+    # Columns may be named by years or wavelengths, and pandas numbers those that have no names.
+    values = [cells.number(cell) for cell in row]
+    numbers = [value for value, cell in zip(values, row, strict=True) if value is not None and cell]
+    steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
+    if len(steps) != 1 or min(steps) <= 0 or not numbers[0].is_integer():
         return False
-    return len(numbers) > 8 or 2 * sum(unique) >= len(row)
+    for at in (0, -1):
+        if values[at] is None and unique[at] and 2 * len({o[at] for o in others}) < len(others):
+            return True
+    from_zero = numbers[:3] == [0, 1, 2]
+    return from_zero and (len(numbers) > 8 or 2 * sum(unique) >= len(row))
 
 
-def _fitted(header: list[str], body: Sequence[list[str]]) -> list[str]:
-    header = [header[0].lstrip("#") or header[0], *header[1:]]
-    if len(header) == len(body[0]):
-        return header
+def _fitted(path: str, line: int, header: list[str], body: Sequence[list[str]]) -> list[str]:
+    header, width = [header[0].lstrip("#") or header[0], *header[1:]], len(body[0])
+    if any(header[width:]):
+        raise DataError(f"{path}:{line}: it has {len(header)} names, but rows have {width} cells")
+    if len(header) >= width:
+        return header[:width]
     # Either the rows end with a separator, or they start with a row name, as R writes them.
     return ["", *header] if any(row[-1] for row in body) else [*header, ""]
 

@@ -16,7 +16,8 @@ from tailrace.datasets.tables.table import Table, read_table
 
 
 def read_rows(path: str, request: Request) -> Rows:
-    table = read_table(path)
+    categories = request.layout.categories.values() if request.layout else ()
+    table = read_table(path, {value for values in categories for value in values})
     label = None if request.label is None else chosen_label(table, request.label)
     if request.layout is None:
         return _own_rows(table, label)

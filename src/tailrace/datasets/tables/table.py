@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,11 +64,11 @@ class Table:
         return flat[:filled].reshape(-1, len(columns))
 
 
-def read_table(path: str) -> Table:
+def read_table(path: str, known_values: Collection[str] = ()) -> Table:
     try:
         with unpacked(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
             start = text.readlines(HEAD_CHARACTERS) + list(itertools.islice(text, 5))
-            head = read_head(path, start[:HEAD_LINES])
+            head = read_head(path, start[:HEAD_LINES], known_values)
             table = _read_body(path, head, itertools.chain(start[head.first_line - 1 :], text))
     except UnicodeDecodeError:
         raise DataError(

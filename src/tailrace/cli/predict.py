@@ -31,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     model = models.load(options.model)
     inputs = read_inputs(options.inputs, model.preprocessing.layout)
+    for note in inputs.notes:
+        say(f"tailrace predict: {note}", aside=True)
     answers, confidence = (part.tolist() for part in classify(model, inputs.features))
     results: list[dict[str, Any]] = []
     for at, name in enumerate(inputs.names):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from tailrace.datasets.preprocessing import Preprocessing
 
@@ -16,10 +16,6 @@ VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.1, 5000
 SMALLEST_BATCH, LARGEST_BATCH, STEPS_IN_AN_EPOCH = 16, 128, 16
 # A small data set gets more epochs, to make up this many steps.
 FEWEST_STEPS, MOST_EPOCHS = 1500, 200
-# Without and with augmentation, which keeps giving a network something new to learn.
-EPOCHS = {"softmax": (15, 15), "perceptron": (15, 15), "mlp": (12, 30), "cnn": (8, 20)}
-HIDDEN = {"mlp": ((512,), (512, 256)), "cnn": ((256,), (256,))}
-CHANNELS = (16, 32)
 STRONGEST_PRIOR = 6
 # For a network with hidden layers, and for a linear model of one input.
 RATES = {
@@ -31,30 +27,45 @@ RATES = {
 }
 
 
+class Recipe(NamedTuple):
+    epochs: int
+    hidden: tuple[int, ...] | None = None
+    channels: tuple[int, ...] | None = None
+    pace: float = 1.0  # Scales the optimiser's rate.
+
+
+# Without and with augmentation, which repays a larger network and longer training.
+RECIPES = {
+    "softmax": (Recipe(15), Recipe(15)),
+    "perceptron": (Recipe(15), Recipe(15)),
+    "mlp": (Recipe(12, (512,)), Recipe(30, (512, 256))),
+    "cnn": (Recipe(8, (256,), (16, 32)), Recipe(18, (256,), (32, 48), pace=2 / 3)),
+}
+
+
 def completed(settings: Settings, rows: int, preprocessing: Preprocessing) -> Settings:
     """The same settings with no gaps, for learning from this many rows."""
-    deep_rate, linear_rate = RATES[settings.optimizer]
+    recipe = RECIPES[settings.model][bool(settings.augment)]
+    rate = RATES[settings.optimizer][settings.is_linear] * recipe.pace
+    if settings.is_linear:  # The more inputs share in a score, the less each weight has to move.
+        rate /= math.sqrt(preprocessing.width)
     share = min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / rows)
     batch = settings.batch or min(max(rows // STEPS_IN_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     enough = min(math.ceil(FEWEST_STEPS / math.ceil(rows / batch)), MOST_EPOCHS)
-    epochs = settings.epochs or max(EPOCHS[settings.model][bool(settings.augment)], enough)
+    epochs = settings.epochs or max(recipe.epochs, enough)
     choices: dict[str, Any] = {
-        # The more inputs share in a score, the less each weight has to move.
-        "rate": linear_rate / math.sqrt(preprocessing.width) if settings.is_linear else deep_rate,
+        "hidden": recipe.hidden,
+        "channels": recipe.channels,
+        "activation": None if settings.is_linear else "relu",
+        "initialization": "zeros" if settings.is_linear else "glorot",
+        "rate": rate,
         "batch": batch,
         "epochs": epochs,
         "penalty": usual_penalty(settings, rows, preprocessing),
         "validation": share if rows >= FEWEST_ROWS_TO_VALIDATE else 0.0,
         # The gains come late, as the rate falls, so only a long drought is a reason to stop.
         "patience": max(epochs // 2, 10),
-        "initialization": "zeros",
     }
-    if not settings.is_linear:
-        choices["hidden"] = HIDDEN[settings.model][bool(settings.augment)]
-        choices["activation"] = "relu"
-        choices["initialization"] = "glorot"
-    if settings.model == "cnn":
-        choices["channels"] = CHANNELS
     gaps = {name: value for name, value in choices.items() if getattr(settings, name) is None}
     return dataclasses.replace(settings, **gaps)
 

@@ -66,6 +66,22 @@ def test_each_operation_runs_once_when_steps_divide_a_run(session):
     assert session.run(fetches) == [2, 0, None, 1]
 
 
+def test_a_python_function_before_a_step_is_called_once_and_its_result_is_not_shared(session):
+    arrays, queue = iter([np.array([1, 2])]), tf.FIFOQueue(1, tf.int64)
+    value = tf.py_func(lambda: next(arrays), [], tf.int64)
+    fetched, doubled, _ = session.run([value, value * 2, queue.enqueue(value)])
+    fetched[0] = 9
+    assert (doubled.tolist(), queue.dequeue().eval().tolist()) == ([2, 4], [1, 2])
+
+
+def test_a_map_looks_words_up_in_a_table(session):
+    table = tf.contrib.lookup.index_table_from_tensor(["a", "b"])
+    lines = Dataset.from_tensor_slices(["b a", "b"])
+    numbers = lines.map(lambda x: table.lookup(tf.string_split([x]).values))
+    tf.tables_initializer().run()
+    assert listed(session, numbers.padded_batch(2, [None], -1))[0].tolist() == [[1, 0], [1, -1]]
+
+
 def test_a_gradient_passes_through_what_an_earlier_stage_computed(session):
     w = tf.Variable(3.0)
     loss = tf.square(w * 2)

@@ -27,6 +27,11 @@ def test_a_wait_that_nobody_could_end_is_an_error(session, monkeypatch):
     assert queue.dequeue().eval() == 7
 
 
+def test_surplus_values_of_an_enqueue_are_warned_of(session):
+    with pytest.warns(tf.TailraceWarning, match="leaves out the rest of these 3"):
+        tf.FIFOQueue(1, tf.int32).enqueue([1, 2, 3])
+
+
 def test_an_epoch_limit_names_the_initializer_that_it_needs(session):
     name = tf.train.string_input_producer(["a"], num_epochs=1).dequeue()
     tf.train.start_queue_runners()
@@ -45,9 +50,9 @@ def test_a_runners_fault_reaches_the_reader(session, tmp_path):
         nothing.dequeue().eval()
 
 
-def test_shuffle_batch_mixes_within_its_reserve_and_loses_nothing(session):
+def test_shuffle_batch_mixes_within_its_capacity_and_loses_nothing(session):
     x, y = tf.train.slice_input_producer([np.arange(40), np.arange(40) * 2], 1, shuffle=False)
-    batch = tf.train.shuffle_batch([x, y], 8, capacity=12, min_after_dequeue=10, seed=1)
+    batch = tf.train.shuffle_batch([x, y], 8, capacity=11, min_after_dequeue=0, seed=1)
     tf.local_variables_initializer().run()
     tf.train.start_queue_runners()
     x, y = np.hstack([session.run(batch) for _ in range(5)])
@@ -180,6 +185,7 @@ def test_a_supervisor_initialises_once_and_then_restores(tmp_path):
 
 def test_a_supervisor_saves_by_itself_and_raises_what_went_wrong(tmp_path):
     counting_step()
+    tf.summary.scalar("queued", tf.train.range_input_producer(3).dequeue())
     sv = tf.train.Supervisor(logdir=str(tmp_path))
     with pytest.raises(KeyError, match="trouble"), sv.managed_session():
         while not (tmp_path / "checkpoint").exists() and not sv.coord.wait_for_stop(0.01):

@@ -272,7 +272,14 @@ class Dataset:
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
         return _dataset(transformation_func(self))
 
-    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
+    def map(
+        self,
+        map_func: Callable[..., Any],
+        num_parallel_calls: Any = None,
+        output_buffer_size: Any = None,
+        num_threads: Any = None,
+    ) -> Dataset:
+        """The other arguments, of which two are `contrib.data`'s, only schedule the work."""
         structures = []
 
         def tensors_of(returned: Any) -> list[Tensor]:

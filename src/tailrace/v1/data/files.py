@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from tailrace.engine import Array
@@ -43,7 +44,7 @@ class _FileDataset(Dataset):
         def start(opening: Opening, at_once: Array, *arguments: Array) -> Stream:
             paths = (path for (x,) in elements(filenames.stream(opening)) for path in x.flat)
             files = map(functools.partial(records, [x.item() for x in arguments]), paths)
-            return interleave(files, max(int(at_once), 1), 1)
+            return interleave(files, int(at_once), 1) if at_once > 1 else chain.from_iterable(files)
 
         at_once = 1 if num_parallel_reads is None else num_parallel_reads
         compression = "" if compression_type is None else compression_type

@@ -39,6 +39,8 @@ def as_array(value: Any, dtype: dtypes.DType | None = None) -> Array:
 def as_strings(value: Any) -> Array:
     """An object array of bytes."""
     array = np.array(value, object)
+    if all(item.__class__ is bytes for item in array.flat):  # As an input's batches are.
+        return array
     for position, item in np.ndenumerate(array):
         if not isinstance(item, str | bytes):
             raise TypeError(f"expected a string, but got {reprlib.repr(item)}")

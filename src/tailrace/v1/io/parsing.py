@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -89,14 +88,11 @@ class _Field:
     def _shaped(self, values: Array | None, is_sequence: bool) -> Array:
         if values is None:
             values = np.empty(0, self.dtype.numpy)
-        size = math.prod(self.shape)
-        shape = [len(values) // max(size, 1)] * is_sequence + self.shape
-        if len(values) != math.prod(shape):
-            raise ValueError(
-                f"the feature {self.key!r} has {len(values)} values, which do not fit the shape "
-                f"{self.shape}"
-            )
-        return values.reshape(shape)
+        try:
+            return values.reshape([-1, *self.shape] if is_sequence else self.shape)
+        except ValueError:
+            problem = f"has {len(values)} values, which do not fit the shape {self.shape}"
+            raise ValueError(f"the feature {self.key!r} {problem}") from None
 
     def read(self, feature: Any) -> list[Array]:
         values = self._values(feature)

@@ -22,6 +22,7 @@ from ..framework import (
     get_default_graph,
     nest,
     refuse_arguments,
+    user_location,
 )
 from ..framework.dtypes import bool as boolean
 from ..framework.dtypes import int32
@@ -103,7 +104,11 @@ class QueueBase:
                 raise ValueError(f"the queue has the names {self.names}, but got {list(vals)}")
             vals = [vals[key] for key in self.names]
         listed = vals if isinstance(vals, list | tuple) else [vals]
-        # As in TensorFlow, values beyond the last dtype are left out.
+        if len(listed) > len(self.dtypes):  # TensorFlow takes this, so programs do it.
+            user_location().warn(
+                f"an enqueue takes one value for each of its {len(self.dtypes)} dtypes, and "
+                f"leaves out the rest of these {len(listed)}. Put a single list in another list."
+            )
         with self.graph.as_default():
             tensors = list(map(convert_to_tensor, listed, self.dtypes))
         if len(tensors) < len(self.dtypes):

@@ -18,6 +18,8 @@ from ..runtime.session import Session
 from ..runtime.steps import Element
 
 _SECONDS_BETWEEN_CHECKS = 0.05
+# Threads would keep a shuffling queue nearly full, and so mix more than its reserve alone does.
+_MIXED_BEYOND_RESERVE = 1000
 
 
 class Contents:
@@ -56,6 +58,8 @@ class Contents:
         with self._changed:
             try:
                 while len(taken) < count:
+                    if self._random is not None:
+                        self._fill(min(self._capacity, self._reserve + _MIXED_BEYOND_RESERVE))
                     has_ended = self.is_closed and not self._pending
                     if len(self._elements) > (0 if has_ended else self._reserve):
                         taken.append(self._pop())
@@ -91,6 +95,14 @@ class Contents:
         else:
             self._wait(session, "has too few elements, and no other thread could add any")
 
+    def _fill(self, wanted: float) -> None:
+        """The turns are counted, since a supplier need not enqueue anything."""
+        for _ in range(int(wanted)):
+            is_full = len(self._elements) >= wanted or self.is_closed
+            if is_full or not self.suppliers or self._is_supplying:
+                return
+            self._supply()
+
     def _supply(self) -> None:
         self._is_supplying = True
         try:
@@ -112,11 +124,7 @@ class Contents:
     def size(self, wanted: int) -> int:
         """A program may wait for the runners to fill the queue, so they get their turns first."""
         with self._changed:
-            for _ in range(wanted):
-                is_full = len(self._elements) >= wanted or self.is_closed
-                if is_full or not self.suppliers or self._is_supplying:
-                    break
-                self._supply()
+            self._fill(wanted)
             return int(min(len(self._elements), self._capacity))
 
     def close(self, cancels: bool) -> None:

@@ -131,6 +131,8 @@ class Lowering:
                 node = engine.expect_shape(node, tensor.node.type.shape)
             if node.type.shape is None and tensor in self.state.prober.ranks:
                 node = engine.expect_shape(node, (UNKNOWN,) * self.state.prober.ranks[tensor])
+            if node.type.shape == (UNKNOWN,) and tensor in self.state.prober.lengths:
+                node = engine.expect_shape(node, (self.state.prober.lengths[tensor],))
             self.values[tensor] = self._watch(tensor, node)
 
     def _watch(self, tensor: Tensor, node: Node) -> Node:
@@ -153,12 +155,18 @@ class Lowering:
         return errors.UnimplementedError(None, op, op.describe(problem, types))
 
     def _ranks_needed(self, op: Operation, message: str) -> RanksNeeded | None:
-        """A request to run as far as the tensors of unknown rank, if there are any."""
+        """A request to run as far as the tensors of unknown rank, or else a decoded shape."""
         live = self._schedule.live
         nodes = {x: v for x, v in self.values.items() if v.type.shape is None and x.op in live}
+        if of_lengths := not nodes:
+            pairs = zip(op.inputs, op.op_type.inputs, strict=False)
+            indices = [x for x, declared in pairs if declared.dtype == "index" and x.op in live]
+            nodes = {x: self.values[x] for x in indices if self.values[x].type.shape == (UNKNOWN,)}
         if not nodes:
             return None
-        return RanksNeeded(op, message, [*nodes], lambda _: self._traced([*nodes.values()], {}, ()))
+        return RanksNeeded(
+            op, message, [*nodes], lambda _: self._traced([*nodes.values()], {}, ()), of_lengths
+        )
 
     def _result(self, tensor: Tensor) -> Node:
         """A variable comes back updated, as TensorFlow's reference variables do."""

@@ -26,9 +26,10 @@ class RanksNeeded(errors.UnimplementedError):
         message: str,
         tensors: Sequence[Tensor],
         probe: Callable[[Sequence[Type]], Traced],
+        of_lengths: bool,
     ) -> None:
         super().__init__(None, op, message)
-        self.tensors, self.probe = tensors, probe
+        self.tensors, self.probe, self.of_lengths = tensors, probe, of_lengths
 
 
 class Prober:
@@ -36,6 +37,7 @@ class Prober:
 
     def __init__(self) -> None:
         self.ranks: dict[Tensor, int] = {}
+        self.lengths: dict[Tensor, int] = {}  # Of vectors that are shapes, and so decide a rank.
         self._answers: dict[Operation, list[Any]] = defaultdict(list)
         self._calls: Counter[Operation] = Counter()
         self._is_under_way = False
@@ -55,8 +57,11 @@ class Prober:
         try:
             while True:
                 probe = Function(need.probe, [False] * len(feeds), "a probe of ranks")
-                ranks = (value.ndim for value in probe(feeds))
-                self.ranks.update(zip(need.tensors, ranks, strict=True))
+                found = zip(need.tensors, probe(feeds), strict=True)
+                if need.of_lengths:
+                    self.lengths.update((tensor, len(value)) for tensor, value in found)
+                else:
+                    self.ranks.update((tensor, value.ndim) for tensor, value in found)
                 self._calls.clear()
                 try:
                     return function(feeds)

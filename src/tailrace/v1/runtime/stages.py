@@ -38,7 +38,7 @@ def literal(tensor: Tensor) -> Array | None:
 def evaluate(session: Session, tensors: Sequence[Tensor]) -> list[Array]:
     """The tensors' values, which must not be changed."""
     computed = [x for x in tensors if literal(x) is None]
-    values = dict(zip(computed, Session.run(session, computed), strict=True))
+    values = dict(zip(computed, Session.run(session, computed) if computed else (), strict=True))
     return [np.asarray(values.get(x, literal(x)), x.node.dtype) for x in tensors]
 
 
@@ -65,7 +65,10 @@ class StagedPlan:
         for stage in self._stages:
             stage.fetches += [x for x in stage.gives if x in wanted and x not in stage.fetches]
         # A stage checks its own feeds. A step may keep what it is given, so it gets a copy.
-        self._unchecked = [x for x in fed if x not in consumed or x in direct]
+        self._unchecked: dict[Tensor, object] = dict.fromkeys(
+            x for x in fed if x not in consumed or x in direct
+        )
+        self._shared = {x for step in steps for x in (*step.inputs, *step.outputs)}
 
     def _add_step(self, op: Operation) -> None:
         for tensor in op.inputs:
@@ -94,9 +97,11 @@ class StagedPlan:
         values = self._literals.copy()
         if feed_dict:
             values.update(zip(self._fed, feed_dict.values(), strict=True))
-            for tensor in self._unchecked:
+            for tensor, last_shape in self._unchecked.items():
                 values[tensor] = array = fed_array(tensor, values[tensor]).copy()
-                check_feed(tensor, type_of(array))
+                if array.shape != last_shape:
+                    check_feed(tensor, type_of(array))
+                    self._unchecked[tensor] = array.shape
         for action in self._actions:
             action(session, values)
         results = [
@@ -106,7 +111,7 @@ class StagedPlan:
 
     def _result(self, tensor: Any, values: Values) -> Any:
         value = values[tensor]
-        if tensor.op.type in STEP_TYPES:
+        if tensor in self._shared and value.__class__ is np.ndarray:
             return value.copy() if value.ndim else value[()]
         return value
 
@@ -115,7 +120,7 @@ def _can_repeat(op: Operation) -> bool:
     """Constants and variables stay what they are in each stage, rather than becoming feeds."""
     if op.op_type.random or op.op_type.effect or op.op_type.writes or not op.outputs:
         return False
-    return not op.inputs or all(
+    return op.type == "Placeholder" or all(
         x.variable is not None or x.node.value is not None for x in op.outputs
     )
 

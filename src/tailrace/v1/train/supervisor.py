@@ -95,9 +95,9 @@ class Supervisor:
             write_graph(self._graph, self._logdir, "graph.pbtxt")
         if self.summary_writer:
             self.summary_writer.add_graph(self._graph)
+        self.start_queue_runners(session)  # First, since a summary may read a queue.
         if start_standard_services:
             self.start_standard_services(session)
-        self.start_queue_runners(session)
         return session
 
     PrepareSession = prepare_or_wait_for_session

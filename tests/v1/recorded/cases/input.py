@@ -242,6 +242,17 @@ def sparse_batch(tf, given):
     return found["n"], found["s"].values, found["s"].indices, found["s"].dense_shape
 
 
+def stored_shape(tf, given):
+    def picture(*shape):
+        pixels, shape = bytes(range(int(np.prod(shape)))), np.int32(shape).tobytes()
+        return example(tf, pixels=[pixels], shape=[shape]).SerializeToString()
+
+    wanted = {key: tf.FixedLenFeature([], tf.string) for key in ("pixels", "shape")}
+    found = tf.parse_single_example(names(tf, [picture(2, 3), picture(1, 2)]).dequeue(), wanted)
+    shape = tf.decode_raw(found["shape"], tf.int32)
+    return tf.reshape(tf.decode_raw(found["pixels"], tf.uint8), shape)
+
+
 def monitored(tf, given):
     step = tf.train.get_or_create_global_step()
     advance = tf.group(step.assign_add(1))
@@ -387,5 +398,6 @@ CASES = {
         )
     ),
     "sparse batch": queued(sparse_batch),
+    "shape stored in the record": queued(stored_shape),
     "monitored": in_folder(monitored),
 }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tailrace import engine as e
-from tailrace.executors import Cell, Function, Traced, profile, settings, tiers
+from tailrace.executors import Cell, Function, Traced, expecting, profile, settings, tiers
 from tailrace.executors.native import compiler
 
 F32 = np.dtype("f4")
@@ -53,6 +53,15 @@ def test_a_short_run_is_never_compiled(compilations):
     losses(20)
     assert compilations == []
     assert "did not run for long enough" in profile.report()
+
+
+def test_a_run_that_is_announced_to_be_long_is_compiled_at_once(compilations):
+    with expecting(10):
+        losses(1)
+    assert compilations == []
+    with expecting(10_000):
+        losses(1)
+    assert compilations == [(50,)]
 
 
 def test_a_cached_program_gives_the_same_bits_without_compiling(compilations):

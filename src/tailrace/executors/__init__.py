@@ -2,5 +2,6 @@
 
 from .function import Function, Traced
 from .storage import Cell
+from .tiers import expecting
 
-__all__ = ["Cell", "Function", "Traced"]
+__all__ = ["Cell", "Function", "Traced", "expecting"]

@@ -6,11 +6,13 @@ worked out from the Program and its sizes alone, never from a clock or from what
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
 import math
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeAlias
 
 from tailrace import engine
@@ -37,6 +39,19 @@ FEWEST_CALLS, FIRST_CALL_PATIENCE = 3, 10
 # Code is tuned afresh only for sizes this many times larger or smaller, and after longer.
 SIZE_RATIO, RETUNING_PATIENCE = 6, 100
 NOT_HOT = "interpreted: it did not run for long enough to repay compiling"
+
+
+_coming_calls = ContextVar("coming_calls", default=0)
+
+
+@contextlib.contextmanager
+def expecting(calls: int) -> Iterator[None]:
+    """Says that what runs inside will run so many times more, so it need not prove to be hot."""
+    token = _coming_calls.set(calls)
+    try:
+        yield
+    finally:
+        _coming_calls.reset(token)
 
 
 class Tiers:
@@ -75,8 +90,10 @@ class Tiers:
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:
                 self._calls, self._lost = self._calls + 1, self._lost + loss
-                needed = patience * (1 if self._calls >= FEWEST_CALLS else FIRST_CALL_PATIENCE)
-                if self._lost < needed and (known or self._executor == "auto"):
+                coming = _coming_calls.get()
+                is_repeated = self._calls + coming >= FEWEST_CALLS
+                needed = patience * (1 if is_repeated else FIRST_CALL_PATIENCE)
+                if self._lost + coming * loss < needed and (known or self._executor == "auto"):
                     return run(feeds)
                 self._record.timed("compiled", functools.partial(self._compile, sizes))(feeds)
             settle(final := self.bind(sizes, settle))

@@ -13,6 +13,7 @@ import numpy as np
 import tailrace.v1 as tf
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.preprocessing import Preprocessing
+from tailrace.executors import expecting
 
 from .augmentation import distorted
 from .network import Layer, Network, portions
@@ -104,19 +105,20 @@ class Learner:
         total_loss = total_hits = 0.0
         for first in range(0, len(rates), STEPS_AT_ONCE):
             edges = bounds[first : first + STEPS_AT_ONCE + 1]
-            for step, (x, y) in enumerate(self._batches(inputs, labels, order, edges), first):
-                feeds = {
-                    entrance: x,
-                    self._labels: y,
-                    self._rate: rates[step, ...],
-                    self._penalty: strength,
-                }
-                loss, hits, _ = run(fetches, feeds)
-                self.steps += 1
-                if not math.isfinite(loss):
-                    raise self._diverged(x)
-                total_loss += float(loss) * len(y)
-                total_hits += float(hits)
+            with expecting(len(rates) - first - 1):
+                for step, (x, y) in enumerate(self._batches(inputs, labels, order, edges), first):
+                    feeds = {
+                        entrance: x,
+                        self._labels: y,
+                        self._rate: rates[step, ...],
+                        self._penalty: strength,
+                    }
+                    loss, hits, _ = run(fetches, feeds)
+                    self.steps += 1
+                    if not math.isfinite(loss):
+                        raise self._diverged(x)
+                    total_loss += float(loss) * len(y)
+                    total_hits += float(hits)
             yield step + 1, Score(total_loss / edges[-1], total_hits / edges[-1])
 
     def _batches(

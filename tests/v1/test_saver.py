@@ -145,7 +145,9 @@ def test_the_meta_file_follows_the_graph(session, weights):
     saver.save(session, "m")
     meta = tf.MetaGraphDef.FromString(Path("m.meta").read_bytes())
     nodes, collections = {node.name: node for node in meta.graph_def.node}, meta.collection_def
-    assert list(nodes) == [op.name for op in session.graph.get_operations()]
+    assert meta.saver_def.restore_op_name in nodes
+    names = [name for name in nodes if not name.startswith("save/")]
+    assert names == [op.name for op in session.graph.get_operations()]
     assert (nodes["y"].op, nodes["y"].input) == ("Neg", ["unstack:1", "^w/Assign"])
     assert [dim.size for dim in nodes["x"].attr["shape"].shape.dim] == [-1, 2]
     assert nodes["w/initial_value"].attr["value"].tensor.tensor_content == weights.eval().tobytes()

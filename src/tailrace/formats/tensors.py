@@ -85,6 +85,20 @@ def listed_values(message: Any, dtype: np.dtype[Any], shape: Shape) -> Array:
         raise DamagedFile(str(error)) from None
 
 
+def array_of(message: Any) -> Array:
+    """The value of a TensorProto. A list that is too short is filled out with its last entry."""
+    dtype, shape = dtype_of(message.dtype), shape_of(message.tensor_shape)
+    if message.tensor_content and not dtype.hasobject:
+        return from_raw_bytes(message.tensor_content, dtype, shape)
+    count = len(getattr(message, _SPELLINGS[dtype][1]))
+    if count >= math.prod(shape):
+        return listed_values(message, dtype, shape)
+    listed = listed_values(message, dtype, (count,))
+    array = np.full(shape, listed[-1] if count else b"" if dtype.hasobject else 0, dtype)
+    array.flat[:count] = listed
+    return array
+
+
 def _listed_as(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Half-precision numbers are listed by their bits."""
     return np.dtype(np.uint16) if dtype == np.float16 else dtype

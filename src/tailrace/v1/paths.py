@@ -106,7 +106,8 @@ def view_sources() -> dict[str, list[str]]:
     for pattern, sources in VIEWS.items():
         for path in _expand(pattern):
             parent, _, last = path.rpartition(".")
-            found[path] = sources.format(last=last, proto=f"tensorboard.compat.proto.{last}").split()
+            proto = f"tensorboard.compat.proto.{last}"
+            found[path] = sources.format(last=last, proto=proto).split()
             while parent:
                 found.setdefault(parent, [])
                 parent = parent.rpartition(".")[0]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,24 @@ from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
+from tensorboard.compat.proto.saver_pb2 import SaverDef
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
-from tailrace.formats.tensors import shape_message, tensor_message
-
-from .dtypes import DType
+from . import dtypes
+from .attributes import OWN, USES, to_fields, to_json
 from .graph import Graph, GraphKeys
-from .operation import Operation
+from .operation import Operation, Tensor
 from .operators import Symbolic
-from .shapes import TensorShape
+from .signatures import SIGNATURES
 
 __all__ = ["AttrValue", "GraphDef", "MetaGraphDef", "NodeDef"]
 
 PRODUCER = 134  # The version of GraphDef that 1.15 writes.
+STAND_IN = "only tailrace runs "
+SAVING = "_tailrace_saving"  # Marks the nodes that stand for a Saver, which has no operations.
 
 # TensorFlow's importer reads these collections as VariableDefs, and all others as names.
-_VARIABLE_COLLECTIONS = (
+VARIABLE_COLLECTIONS = (
     GraphKeys.GLOBAL_VARIABLES,
     GraphKeys.GLOBAL_STEP,
     GraphKeys.LOCAL_VARIABLES,
@@ -37,68 +40,97 @@ _VARIABLE_COLLECTIONS = (
 
 
 def graph_def(graph: Graph, add_shapes: bool = False) -> Any:
-    message = GraphDef(versions={"producer": PRODUCER})
-    for op in graph.get_operations():
-        node = node_def(op)
-        if add_shapes and op.outputs:
-            node.attr["_output_shapes"].list.shape.extend(_shape(x.shape) for x in op.outputs)
-        message.node.append(node)
-    return message
+    nodes = [node_def(op, add_shapes) for op in graph.get_operations()]
+    return GraphDef(node=nodes, versions={"producer": PRODUCER})
 
 
-def node_def(op: Operation) -> Any:
+def node_def(op: Operation, add_shapes: bool = False) -> Any:
     inputs = [x.name if x.value_index else x.op.name for x in op.inputs]
     inputs += [f"^{control.name}" for control in op.control_inputs]
-    attrs = op.attrs
+    attrs = shared_attrs(op)
+    if attrs is None:
+        attrs, add_shapes = op.attrs | _description(op), True
+    if op.outputs and (add_shapes or any(x.has_declared_shape for x in op.outputs)):
+        attrs["_output_shapes"] = [x.shape for x in op.outputs]
+    return new_node(op.name, op.type, inputs, attrs)
+
+
+def new_node(name: str, op_type: str, inputs: Sequence[str], attrs: Mapping[str, Any]) -> Any:
+    values = {key: found for key, value in attrs.items() if (found := to_fields(value))}
+    return NodeDef(name=name, op=op_type, input=inputs, attr=values)
+
+
+def shared_attrs(op: Operation) -> dict[str, Any] | None:
+    """The attributes by which TensorFlow would know an operation, if it has one like it."""
     if op.type == "VariableV2":
-        attrs = {"dtype": op.outputs[0].dtype, "shape": op.outputs[0].shape}
-    elif op.type == "Const":
-        attrs = {"dtype": op.outputs[0].dtype, **attrs}
-    elif op.inputs:
-        attrs = {"T": op.inputs[0].dtype, **attrs}
-    values = {name: found for name, value in attrs.items() if (found := _attribute(value))}
-    return NodeDef(name=op.name, op=op.type, input=inputs, attr=values)
+        declared = {"dtype": op.outputs[0].dtype, "shape": op.outputs[0].shape}
+        return declared | ({"_use_resource": True} if op.attrs["use_resource"] else {})
+    signature = SIGNATURES.get(op.type)
+    if signature is None or any(at >= len(op.inputs) for at in signature.typed.values()):
+        return None
+    attrs = signature.essential(op.attrs)
+    if not attrs.keys() <= signature.defaults.keys() or _goes_beyond_tensorflow(op):
+        return None
+    attrs |= {x: float(attrs[x]) for x in attrs if isinstance(signature.defaults[x], float)}
+    attrs |= {name: op.inputs[at].dtype for name, at in signature.typed.items()}
+    lists = sum(x.is_list for x in op.op_type.inputs)
+    if lists and op.type != "Transpose":  # Whose list is only an input that may be left out.
+        attrs["N"] = (len(op.inputs) - len(op.op_type.inputs) + lists) // lists
+    return attrs | ({"dtype": op.outputs[0].dtype} if op.type == "Const" else {})
 
 
-def _shape(shape: TensorShape) -> Any:
-    return shape_message(None if shape.dims is None else shape.as_list())
+def _goes_beyond_tensorflow(op: Operation) -> bool:
+    """Some op types take more here. TensorFlow would refuse the whole graph for such a node."""
+    match op.type:
+        case "BiasAdd":
+            return op.attrs["data_format"] not in ("NCHW", "NHWC")
+        case "DepthwiseConv2dNative":
+            return any(step > 1 for step in op.attrs["dilations"])
+        case "Fill":
+            return op.inputs[0].shape.rank == 0
+        case "Slice" | "StridedSlice":
+            return len({x.dtype for x in op.inputs[1:]}) > 1
+    return False
 
 
-def _attribute(value: Any) -> dict[str, Any] | None:
-    """The field of an AttrValue that holds a value. A function or a tensor has none."""
-    match value:
-        case np.generic():
-            return _attribute(value.item())
-        case bool():
-            return {"b": value}
-        case int():
-            return {"i": value} if value.bit_length() < 64 else None
-        case float():
-            return {"f": value}
-        case str() | bytes():
-            return {"s": value.encode() if isinstance(value, str) else value}
-        case DType():
-            return {"type": value.base_dtype.as_datatype_enum}
-        case TensorShape():
-            return {"shape": _shape(value)}
-        case np.ndarray():
-            return {"tensor": tensor_message(value)}
-        case list() | tuple():
-            lists: dict[str, list[Any]] = {}
-            for item in map(_attribute, value):
-                if item is None or "list" in item:
-                    return None
-                for field, entry in item.items():
-                    lists.setdefault(field, []).append(entry)
-            return {"list": lists}
-    return None
+def _description(op: Operation) -> dict[str, Any]:
+    """What tailrace needs to build one of its own operations again."""
+    uses: dict[str, int] = {}
+    attrs, lost = {}, []
+    for name, value in op.attrs.items():
+        try:
+            attrs[name] = to_json(value, lambda used: uses.setdefault(used, len(uses)))
+        except TypeError:
+            lost.append(name)
+    description = json.dumps({"type": op.type, "attrs": attrs, "lost": lost})
+    return {OWN: description, USES: list(uses), "Tout": [x.dtype for x in op.outputs]}
 
 
-def meta_graph_def(graph: Graph, collection_names: Iterable[str] | None = None) -> Any:
+def _disguise(node: Any, op: Operation) -> None:
+    """As a PyFunc with no function, an operation lets 1.15 import the graph and run the rest."""
+    for name in [x for x in node.attr if not x.startswith("_") and x != "Tout"]:
+        del node.attr[name]
+    node.op, node.attr["token"].s = "PyFunc", f"{STAND_IN}{op.type}".encode()
+    node.attr["Tin"].list.type[:] = [x.dtype.base_dtype.as_datatype_enum for x in op.inputs]
+    node.attr["Tin"].list.SetInParent()
+
+
+def meta_graph_def(
+    graph: Graph,
+    collection_names: Iterable[str] | None = None,
+    saved: Mapping[str, Tensor] | None = None,
+    nodes: Any = None,
+) -> Any:
+    """`saved` holds a Saver's variables by their saved names; `nodes` is a GraphDef to put in."""
     from .. import __version__
 
     message = MetaGraphDef(meta_info_def={"tensorflow_version": __version__})
-    message.graph_def.CopyFrom(graph_def(graph, add_shapes=True))
+    message.graph_def.CopyFrom(graph_def(graph, add_shapes=True) if nodes is None else nodes)
+    for node in message.graph_def.node:
+        if OWN in node.attr and nodes is None:
+            _disguise(node, graph.get_operation_by_name(node.name))
+    if saved:
+        _add_saver(message, graph.unique_name("save", mark_as_used=False), saved)
     for name in graph.get_all_collection_keys() if collection_names is None else collection_names:
         if items := graph.get_collection(name):
             field, values = _collection(name, items)
@@ -107,13 +139,44 @@ def meta_graph_def(graph: Graph, collection_names: Iterable[str] | None = None) 
     return message
 
 
+def _add_saver(message: Any, scope: str, saved: Mapping[str, Tensor]) -> None:
+    """The nodes by which TensorFlow would save and restore these variables."""
+    while any(node.name.startswith(f"{scope}/") for node in message.graph_def.node):
+        scope += "_1"
+
+    def add(name: str, op_type: str, inputs: Sequence[str], **attrs: Any) -> str:
+        node = new_node(f"{scope}/{name}", op_type, inputs, attrs | {SAVING: True})
+        message.graph_def.node.append(node)
+        return f"{scope}/{name}"
+
+    def strings(name: str, value: Any) -> str:
+        return add(name, "Const", [], dtype=dtypes.string, value=np.array(value, object))
+
+    path = strings("Const", b"model")
+    keys = strings("tensor_names", [key.encode() for key in saved])
+    where = [path, keys, strings("shape_and_slices", [b""] * len(saved))]
+    types = [x.dtype for x in saved.values()]
+    save = add("SaveV2", "SaveV2", [*where, *(x.op.name for x in saved.values())], dtypes=types)
+    done = add("control_dependency", "Identity", [path, f"^{save}"], T=dtypes.string)
+    values = add("RestoreV2", "RestoreV2", where, dtypes=types)
+    assignments = [
+        add(f"Assign_{position}", "Assign", [x.op.name, f"{values}:{position}"], T=x.dtype)
+        for position, x in enumerate(saved.values())
+    ]
+    restore = add("restore_all", "NoOp", [f"^{name}" for name in assignments])
+    names = {"filename_tensor_name": f"{path}:0", "save_tensor_name": f"{done}:0"}
+    message.saver_def.CopyFrom(
+        SaverDef(restore_op_name=restore, max_to_keep=5, version=SaverDef.V2, **names)
+    )
+
+
 def _collection(name: str, items: list[Any]) -> tuple[str, list[Any]]:
     """The field of a CollectionDef and its values. As in TensorFlow, other objects are left out."""
-    if name in _VARIABLE_COLLECTIONS and all(hasattr(x, "initializer") for x in items):
+    if name in VARIABLE_COLLECTIONS and all(hasattr(x, "initializer") for x in items):
         return "bytes_list", [_variable_def(x).SerializeToString() for x in items]
     if all(isinstance(x, Symbolic | Operation) for x in items):
         return "node_list", [x.name for x in items]
-    listed = (_attribute(items) or {}).get("list", {})
+    listed = (to_fields(items) or {}).get("list", {})
     for short, field in (("s", "bytes_list"), ("i", "int64_list"), ("f", "float_list")):
         if listed.keys() == {short}:
             return field, listed[short]

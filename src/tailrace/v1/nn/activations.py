@@ -36,7 +36,7 @@ __all__ = [
     "zero_fraction",
 ]
 
-_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 class Activation(Protocol):
@@ -62,7 +62,7 @@ def _exponential_linear(x: Node, alpha: float = 1) -> Node:
 relu = _activation("Relu", lambda x: engine.MAXIMUM(0, x))
 relu6 = _activation("Relu6", lambda x: engine.MINIMUM(6, engine.MAXIMUM(0, x)))
 elu = _activation("Elu", _exponential_linear)
-selu = _activation("Selu", lambda x: _SELU_SCALE * _exponential_linear(x, _SELU_ALPHA))
+selu = _activation("Selu", lambda x: SELU_SCALE * _exponential_linear(x, SELU_ALPHA))
 softplus = _activation("Softplus", engine.SOFTPLUS)
 softsign = _activation("Softsign", lambda x: x / (1 + engine.ABS(x)))
 swish = _activation("Swish", lambda x: x * engine.SIGMOID(x))

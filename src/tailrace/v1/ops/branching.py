@@ -108,7 +108,7 @@ def cond(
     with name_scope(name, "cond", [pred]):
         pred = convert_to_tensor(pred)
         truth(pred.node)
-        bodies = [Body(functools.partial(build, label)) for label in functions]
+        bodies = [Body.build(functools.partial(build, label)) for label in functions]
         types = _merged_types(returned, bodies)
         return with_flows(returned[0], enclose("If", [pred], bodies, types, "Merge"))
 

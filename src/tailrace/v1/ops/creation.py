@@ -128,7 +128,7 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Te
     return fill(shape_argument(shape), np.ones((), as_dtype(dtype).numpy), name or "ones")
 
 
-def _like_type(x: Node, *, dtype: DType | None) -> Type:
+def _like_type(x: Node, *, dtype: DType | None = None) -> Type:
     return Type(x.dtype if dtype is None else dtype.numpy, None)
 
 

@@ -116,7 +116,7 @@ def while_loop(
             values = _next_values(nest.flatten(value), types, "tf.while_loop")
             return [*values, *(counter + 1 for counter in arguments[len(types) :])]
 
-        bodies = [Body(test, carried), Body(advance, carried)]
+        bodies = [Body.build(test, carried), Body.build(advance, carried)]
         ends = enclose("While", [*starts, *counters], bodies, carried, "Exit")[: len(types)]
         # TensorFlow's result has the structure that the body gave, and comes bare if it is single.
         result = with_flows(returned[0], _differentiable(ends, back_prop))
@@ -216,7 +216,7 @@ def scan_along(
         state, outputs = step(arguments[: len(starts)], arguments[len(starts) :])
         return [*_next_values(state, carried, "the loop"), *map(identity, outputs)]
 
-    body = Body(build, [*carried, *rows])
+    body = Body.build(build, [*carried, *rows])
     stacks = [
         Type(dtype, None if shape is None else (*shape[:axis], trips, *shape[axis:]))
         for dtype, shape in (x.node.type for x in body.results[len(starts) :])

@@ -30,13 +30,18 @@ def _arguments(lowering: Lowering, op: Operation) -> NoReturn:
 
 
 class Body:
-    """What a function builds from arguments of the given types."""
+    """The operations from `entry`, whose outputs are the arguments, to the results."""
 
-    def __init__(
-        self, function: Callable[[list[Tensor]], list[Tensor]], types: Sequence[Type] = ()
-    ) -> None:
-        self.entry = record("Arguments", None, types=list(types))
-        self.results = function(self.entry.outputs)
+    @classmethod
+    def build(
+        cls, function: Callable[[list[Tensor]], list[Tensor]], types: Sequence[Type] = ()
+    ) -> Body:
+        """What a function builds from arguments of the given types."""
+        entry = record("Arguments", None, types=list(types))
+        return cls(entry, function(entry.outputs))
+
+    def __init__(self, entry: Operation, results: list[Tensor]) -> None:
+        self.entry, self.results = entry, results
         self.members = {x.op for x in self.results}
         self.captured: dict[Tensor, None] = {}
         self.waits_for: dict[Operation, None] = {}
@@ -53,7 +58,8 @@ class Body:
                 self.hidden |= set(filter(self.is_own, body.hidden))
             if op.op_type.writes:
                 self.written += written_variables(op)
-                op.control_inputs.append(self.entry)  # So that it cannot be run from outside too.
+                if entry not in op.control_inputs:
+                    op.control_inputs.append(entry)  # So that it cannot be run from outside too.
 
     def is_own(self, op: Operation) -> bool:
         return op.index >= self.entry.index and op.type not in _ALWAYS_OUTSIDE
@@ -96,6 +102,11 @@ def _written(bodies: Sequence[Body]) -> list[Tensor]:
     return list(dict.fromkeys(x for body in bodies for x in body.written))
 
 
+def captured_by(bodies: Sequence[Body]) -> list[Tensor]:
+    """The inputs, after its arguments, of an operation that holds these bodies."""
+    return list(dict.fromkeys([*_written(bodies), *(x for body in bodies for x in body.captured)]))
+
+
 def result_types(*_: Node, types: Sequence[Type], bodies: Sequence[Body], **__: Any) -> list[Type]:
     """Of an operation that holds bodies: its own results, then the variables' new values."""
     return [*types, *(x.node.type for x in _written(bodies))]
@@ -110,8 +121,7 @@ def enclose(
     **attrs: Any,
 ) -> list[Tensor]:
     """Record an operation that holds bodies. Its results, named `label`, wait for its writes."""
-    written = _written(bodies)
-    captured = dict.fromkeys([*written, *(x for body in bodies for x in body.captured)])
+    written, captured = _written(bodies), captured_by(bodies)
     with control_dependencies(op for body in bodies for op in body.waits_for):
         op = record(op_type, None, arguments, captured, bodies=bodies, types=types, **attrs)
     changes = zip(written, op.outputs[len(types) :], strict=True)

@@ -11,11 +11,15 @@ from google.protobuf import text_format
 from tailrace.formats.drafts import write_atomically
 
 from ..file_errors import as_op_errors
-from ..framework import Graph, get_default_graph, refuse_arguments
+from ..framework import Graph, Tensor, get_default_graph, refuse_arguments
 from ..framework.serialization import meta_graph_def
 from .checkpoint_state import Path
 
 __all__ = ["export_meta_graph", "write_graph"]
+
+
+class SavedVariables(dict[str, Tensor]):
+    """What stands for a SaverDef, whose fields would name operations that a Saver here lacks."""
 
 
 def write_graph(graph_or_graph_def: Any, logdir: Path, name: Path, as_text: bool = True) -> str:
@@ -47,8 +51,9 @@ def export_meta_graph(
     refuse_arguments(
         "export_meta_graph", export_scope=export_scope or None, save_debug_info=save_debug_info
     )
-    message = meta_graph_def(graph or get_default_graph(), collection_list)
-    given = {"meta_info_def": meta_info_def, "graph_def": graph_def, "saver_def": saver_def}
+    saved, saver_def = (saver_def, None) if type(saver_def) is SavedVariables else (None, saver_def)
+    message = meta_graph_def(graph or get_default_graph(), collection_list, saved, graph_def)
+    given = {"meta_info_def": meta_info_def, "saver_def": saver_def}
     for field, value in given.items():
         if value is not None:
             getattr(message, field).CopyFrom(value)

@@ -24,7 +24,7 @@ from ..ops.variables import global_variables
 from ..runtime.session import Session
 from .checkpoint_reading import CheckpointReader
 from .checkpoint_state import STATE_FILE, Path, remove_checkpoint, update_checkpoint_state
-from .graph_files import export_meta_graph
+from .graph_files import SavedVariables, export_meta_graph
 
 __all__ = ["Saver", "SaverDef"]
 
@@ -126,7 +126,8 @@ class Saver:
         """Saving in a loop need not describe the same graph each time."""
         stamp = graph, graph.version, [len(graph.get_collection_ref(x)) for x in graph.collections]
         if self._meta_graph[0] != stamp:
-            self._meta_graph = stamp, meta_graph_def(graph).SerializeToString()
+            message = meta_graph_def(graph, saved=self._variables)
+            self._meta_graph = stamp, message.SerializeToString()
         return self._meta_graph[1]
 
     def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
@@ -180,6 +181,14 @@ class Saver:
         return array.reshape(shape) if self._reshape and array.size == math.prod(shape) else array
 
     @property
+    def saver_def(self) -> SavedVariables:
+        """What `export_meta_graph` takes to describe this Saver."""
+        return SavedVariables(self._variables or {})
+
+    def as_saver_def(self) -> SavedVariables:
+        return self.saver_def
+
+    @property
     def last_checkpoints(self) -> list[str]:
         return list(self._recent)
 
@@ -207,9 +216,8 @@ class Saver:
         as_text: bool = False,
         **options: Any,
     ) -> Any:
-        return export_meta_graph(
-            filename, collection_list=collection_list, as_text=as_text, **options
-        )
+        options |= {"collection_list": collection_list, "as_text": as_text}
+        return export_meta_graph(filename, saver_def=self.saver_def, **options)
 
 
 def _by_saved_name(var_list: Iterable[Any] | Mapping[str, Any]) -> dict[str, Tensor]:

@@ -1,0 +1,1 @@
+"""Turns the nodes of a saved graph, TensorFlow's or tailrace's, back into Operations."""

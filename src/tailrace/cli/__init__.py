@@ -12,6 +12,8 @@ CLASSIFIER_COMMANDS = {
     "evaluate": "score a classifier on labelled data",
     "predict": "classify pictures, or the rows of a table",
     "draw": "serve a page on which a classifier reads what you draw",
+    "inspect": "list the variables, inputs and outputs of a saved graph or a classifier",
+    "export": "write a saved graph or a classifier as ONNX",
 }
 
 

@@ -6,14 +6,15 @@ import re
 import tempfile
 from collections.abc import Iterable
 
-# For each option: what it writes, and the suffix and the first bytes that tell such a file.
+# By option, or by another key: what is written, and the suffix and the first bytes that tell it.
 KINDS = {
     "--out": ("model file", r"\.safetensors", rb'(?s).{8}\{"'),
+    "ONNX": ("ONNX file", r"\.onnx", rb"(?s)\x08.\x12\x08tailrace"),
     "--report": ("HTML file", r"(?i)\.html?", rb"(?i)<!doctype html"),
 }
 
 
-def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
+def check_output(option: str, path: str, others: Iterable[str | None], kind: str = "") -> None:
     """Refuses a path that cannot be written, or that the command uses for something else."""
     target = os.path.realpath(path)
     if os.path.isdir(target) or not os.path.basename(path):
@@ -23,7 +24,7 @@ def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
     if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise ValueError(f"cannot write {path}: it is read-only, or no ordinary file")
     if os.path.exists(path):
-        _check_kind(option, path)
+        _check_kind(option, path, *KINDS[kind or option])
     folder, name = os.path.split(target)
     try:
         # As long a name as that of the draft which will be written first.
@@ -33,9 +34,8 @@ def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
         raise ValueError(f"cannot write {path}: {cause} (choose another {option})") from error
 
 
-def _check_kind(option: str, path: str) -> None:
+def _check_kind(option: str, path: str, kind: str, suffix: str, signature: bytes) -> None:
     """`tailrace train --report iris.csv` is an easy slip, and must not cost the table."""
-    kind, suffix, signature = KINDS[option]
     with open(path, "rb") as file:
         start = file.read(16)
     if start and not (

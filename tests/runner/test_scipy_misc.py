@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tailrace.runner.scipy_misc import imread, imresize, imsave
+from tailrace.runner.dropped.scipy_misc import imread, imresize, imsave
 
 
 def test_saving_stretches_anything_but_bytes():

@@ -34,10 +34,10 @@ def run_cells(cells: list[Cell], namespace: dict[str, Any]) -> None:
         linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
         match statements:
             case [*leading, ast.Expr() as last] if not text.rstrip().endswith(";"):
-                exec(compile(ast.Module(leading, []), name, "exec"), namespace)
-                exec(compile(ast.Interactive([last]), name, "single"), namespace)
+                exec(source.compiled(ast.Module(leading, []), name), namespace)
+                exec(source.compiled(ast.Interactive([last]), name), namespace)
             case _:
-                exec(compile(ast.Module(statements, []), name, "exec"), namespace)
+                exec(source.compiled(ast.Module(statements, []), name), namespace)
         _finish_figures()
 
 
@@ -60,7 +60,7 @@ def run_command(command: str, namespace: dict[str, Any], capture: bool = False) 
     elif name == "%env" and (setting := re.fullmatch(r"(\w+)\s*[= ]\s*(.*)", argument)):
         os.environ[setting[1]] = setting[2]
     elif name == "%run" and argument.endswith(".py"):
-        exec(compile(source.parse_file(argument).tree, argument, "exec"), namespace)
+        exec(source.compiled(source.parse_file(argument).tree, argument), namespace)
     elif name == "%pylab":
         exec(PYLAB, namespace)
     elif name not in JUPYTER_SETTINGS:

@@ -26,7 +26,7 @@ def install_importer(script_folder: str, libraries: set[str], version: int | Non
             # No bytecode is kept: a translation in __pycache__ would reach plain `python` too.
             in_package = "." in fullname or self.is_package(fullname)
             tree = source.parse_file(self.path, version, in_package=in_package).tree
-            return compile(tree, self.path, "exec", dont_inherit=True)
+            return source.compiled(tree, self.path)
 
     make_finder = machinery.FileFinder.path_hook(
         (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),

@@ -7,7 +7,7 @@ import sys
 from types import ModuleType, TracebackType
 from typing import Any
 
-from tailrace.runner import dropped_names, source
+from tailrace.runner import arrays, dropped, source
 from tailrace.runner.after_import import after_import
 from tailrace.runner.alias import install_alias
 from tailrace.runner.own_modules import install_importer, library_folders
@@ -50,21 +50,15 @@ def _execute(
     else:
         tree, found_version = source.parse_file(path, version)
         _prepare_imports(path, libraries, 2 if found_version == 2 else version)
-        exec(compile(tree, path, "exec", dont_inherit=True), namespace)
+        exec(source.compiled(tree, path), namespace)
 
 
 def _prepare_imports(path: str, libraries: set[str], version: int | None) -> None:
     # The folder is added even under PYTHONSAFEPATH, which no Python of TensorFlow 1's day knew.
     install_importer(os.path.dirname(os.path.realpath(path)), libraries, version)
     install_alias()
-    after_import(
-        {
-            "matplotlib": dropped_names.restore_matplotlib,
-            "numpy": dropped_names.restore_numpy,
-            "scipy": dropped_names.restore_scipy,
-            "multiprocessing.spawn": _start_children_here,
-        }
-    )
+    vars(builtins).update(arrays.BUILTINS)
+    after_import(dropped.AMENDMENTS | {"multiprocessing.spawn": _start_children_here})
 
 
 def _start_children_here(spawn: ModuleType) -> None:

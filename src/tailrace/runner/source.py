@@ -3,8 +3,10 @@
 import ast
 import importlib.util
 import sys
+from types import CodeType
 from typing import NamedTuple
 
+from tailrace.runner import arrays
 from tailrace.runner.python2 import detection, meaning, syntax
 
 
@@ -13,6 +15,11 @@ class Source(NamedTuple):
 
     tree: ast.Module
     version: int
+
+
+def compiled(tree: ast.Module | ast.Interactive, path: str) -> CodeType:
+    mode = "exec" if isinstance(tree, ast.Module) else "single"
+    return compile(arrays.preserve(tree), path, mode, dont_inherit=True)
 
 
 def parse_file(path: str, version: int | None = None, *, in_package: bool = False) -> Source:

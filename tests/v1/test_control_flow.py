@@ -231,3 +231,13 @@ def test_print_writes_as_tensorflow_does(session, capsys):
 def test_print_in_a_loop_writes_each_trip_in_order(session, capsys, either_form):
     session.run(tf.while_loop(lambda i: i < 3, lambda i: tf.Print(i + 1, [i]), [0]))
     assert capsys.readouterr().err == "[0]\n[1]\n[2]\n"
+
+
+def test_an_lstm_takes_its_state_as_one_tensor_as_it_once_did():
+    with tf.Graph().as_default(), tf.Session() as session:
+        cell, steps = tf.nn.rnn_cell.BasicLSTMCell(2), [tf.ones([1, 3])] * 2
+        joined = tf.constant([[1.0, 2, 3, 4]])
+        _, old = tf.nn.rnn(cell, steps, joined)
+        _, new = tf.nn.rnn(cell, steps, tuple(tf.split(joined, 2, 1)))
+        session.run(tf.global_variables_initializer())
+        np.testing.assert_allclose(old.eval(), np.hstack(session.run(new)), rtol=1e-6)

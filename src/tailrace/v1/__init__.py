@@ -58,9 +58,11 @@ from .runtime.session import Session as Session
 if TYPE_CHECKING:
     from . import app as app
     from . import compat as compat
+    from . import config as config
     from . import contrib as contrib
     from . import data as data
     from . import debugging as debugging
+    from . import distributions as distributions
     from . import dtypes as dtypes
     from . import examples as examples
     from . import flags as flags
@@ -85,6 +87,7 @@ if TYPE_CHECKING:
     from . import strings as strings
     from . import summary as summary
     from . import test as test
+    from . import version as version
     from .framework.serialization import *
     from .image.geometry import random_crop as random_crop
     from .importing.graphs import import_graph_def as import_graph_def
@@ -104,6 +107,7 @@ if TYPE_CHECKING:
     from .ops.host_calls import *
     from .ops.initialization import *
     from .ops.looping import *
+    from .ops.rearranging import *
     from .ops.segments import *
     from .ops.sequences import *
     from .ops.sharing import *
@@ -160,6 +164,9 @@ refuse_missing_names(
         ".ops.branching": "case cond switch_case",
         ".ops.host_calls": "Print numpy_function print py_func",
         ".ops.looping": "foldl foldr map_fn scan while_loop",
+        ".ops.rearranging": "bincount dynamic_partition dynamic_stitch histogram_fixed_width "
+        "invert_permutation repeat roll setdiff1d tensor_scatter_add tensor_scatter_nd_add "
+        "tensor_scatter_nd_sub tensor_scatter_nd_update tensor_scatter_sub tensor_scatter_update",
         ".ops.segments": "cumprod segment_max segment_min segment_prod sparse_segment_mean "
         "sparse_segment_sqrt_n sparse_segment_sum unsorted_segment_max unsorted_segment_min "
         "unsorted_segment_prod unsorted_segment_sqrt_n",

@@ -65,7 +65,9 @@ VIEWS = {
     "training_util}": ".train",
     "python.training.moving_averages": ".train.moving_averages",
     "python.util.compat": ".compat",
-    "python.util.nest": ".framework.nest",
+    "{python.util.,}nest": ".framework.nest",
+    # Programs import these to silence warnings, or for a switch that is off. They have no names.
+    "python.{client.timeline,debug,util.deprecation}": "",
     "python.keras.datasets.mnist": ".keras.datasets.mnist",
     "core.framework.{attr_value,graph,node_def,summary,variable}_pb2": "{proto}",
     "core.framework.{tensor,tensor_shape,types}_pb2": "{proto}",
@@ -74,6 +76,12 @@ VIEWS = {
     "core.util.event_pb2": "{proto}",
     "contrib.learn.{,python.learn.}datasets.{base,mnist}": f"{_MNIST} .inner_names",
     "contrib.learn.{,python.learn.}datasets": ".inner_names",
+    "contrib.learn.{,python.learn.}preprocessing{,.text}": ".contrib.vocabulary",
+    "contrib.training.python.training.hparam": ".contrib.training",
+    "{contrib,python.ops}.distributions": ".distributions",
+    "contrib.seq2seq.python.ops.{attention_wrapper,basic_decoder,beam_search_decoder,decoder,"
+    "helper,loss}": ".contrib.seq2seq",
+    "contrib.util": ". .inner_names",
     "contrib.layers.python.layers{,.initializers,.layers,.regularizers}": ".contrib.layers",
     "contrib.layers.python.layers.{normalization,optimizers}": ".contrib.layers",
     "contrib.layers.python.layers.utils": ".contrib.layers.utils .inner_names",

@@ -17,5 +17,6 @@ if TYPE_CHECKING:
     from . import seq2seq as seq2seq
     from . import slim as slim
     from . import tensorboard as tensorboard
+    from . import training as training
 
 refuse_missing_names(__name__)

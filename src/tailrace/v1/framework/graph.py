@@ -82,6 +82,10 @@ class Graph:
     def finalize(self) -> None:
         self.finalized = True
 
+    def _unsafe_unfinalize(self) -> None:
+        """Private in TensorFlow, but programs that use a Supervisor call it."""
+        self.finalized = False
+
     def _check_open(self) -> None:
         if self.finalized:
             raise RuntimeError("the graph is finalized, and cannot be changed")

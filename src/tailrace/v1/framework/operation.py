@@ -106,6 +106,17 @@ class Tensor(Symbolic):
         if node is not self.node:
             self.node, self.has_declared_shape = node, True
 
+    # These three are private in TensorFlow, but programs use them.
+
+    def _shape_as_list(self) -> list[int | None] | None:
+        return None if self.shape.rank is None else self.shape.as_list()
+
+    def _shape_tuple(self) -> tuple[int | None, ...] | None:
+        return None if self.shape.rank is None else tuple(self.shape.as_list())
+
+    def _rank(self) -> int | None:
+        return self.shape.rank
+
     def consumers(self) -> list[Operation]:
         return [op for op in self.graph.get_operations() if self in op.inputs]
 

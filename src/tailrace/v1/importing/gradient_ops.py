@@ -10,14 +10,13 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from tailrace import engine
 from tailrace.engine import SELECT, SUM, UNKNOWN, Length, Node, Type
 
-from ..framework import OP_TYPES, define, integer, integers, unshaped
+from ..framework import OP_TYPES, define, integer
 from ..framework.op_types import as_nodes
 from ..nn import activations
+from ..ops import rearranging as rearranging
 from ..ops.shaping import lengths_in
 
 
@@ -152,21 +151,3 @@ def _offsets(concat_dim: Node, *shapes: Node) -> list[Node]:
     starts: Sequence[Length] = [0, *itertools.accumulate(shape[axis] for shape in dims[:-1])]
     vectors = [engine.to_vector(engine.replaced(origin, axis, start)) for start in starts]
     return [engine.cast(vector, shapes[0].dtype) for vector in vectors]
-
-
-@define("InvertPermutation", "x", types=lambda x: x.type)
-def _invert(x: Node) -> Node:
-    return engine.constant(np.argsort(integers(x)), x.dtype)
-
-
-@define("DynamicStitch", "*indices:index *data", types=lambda *x: unshaped()(x[-1]))
-def _stitch(*inputs: Node) -> Node:
-    """For constant indices, as in the gradient of a reduction. The last row for a place is kept."""
-    rows: dict[int, Node] = {}
-    for indices, data in zip(inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :], strict=True):
-        places = integers(indices)
-        flat = engine.reshape(data, [len(places), *engine.lengths(data)[indices.rank :]])
-        rows |= {place: engine.take(flat, 0, i, 1) for i, place in enumerate(places)}
-    if sorted(rows) != list(range(len(rows))):
-        raise ValueError(f"leaves gaps between the indices {sorted(rows)}")
-    return engine.concat([rows[place] for place in sorted(rows)] or [flat], 0)

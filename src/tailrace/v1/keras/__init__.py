@@ -8,6 +8,7 @@ from . import utils as utils
 
 if TYPE_CHECKING:
     from . import initializers as initializers
+    from . import preprocessing as preprocessing
     from . import regularizers as regularizers
 
 refuse_missing_names(__name__)

@@ -13,6 +13,8 @@ from ..ops.indexing import segment_mean as segment_mean
 from ..ops.indexing import segment_sum as segment_sum
 from ..ops.indexing import unsorted_segment_mean as unsorted_segment_mean
 from ..ops.indexing import unsorted_segment_sum as unsorted_segment_sum
+from ..ops.rearranging import bincount as bincount
+from ..ops.rearranging import invert_permutation as invert_permutation
 from ..ops.reductions import *
 from ..ops.segments import *
 from ..ops.sorting import in_top_k as in_top_k

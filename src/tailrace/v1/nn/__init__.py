@@ -38,7 +38,7 @@ refuse_missing_names(
         ".pixels": "depth_to_space space_to_depth",
         ".pooling": "avg_pool avg_pool1d avg_pool2d avg_pool3d max_pool max_pool1d max_pool2d "
         "max_pool3d pool",
-        ".recurrence": "bidirectional_dynamic_rnn bidirectional_rnn dynamic_rnn rnn "
+        ".recurrence": "bidirectional_dynamic_rnn bidirectional_rnn dynamic_rnn raw_rnn rnn "
         "static_bidirectional_rnn static_rnn",
     },
 )

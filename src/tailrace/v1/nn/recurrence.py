@@ -5,7 +5,7 @@ Steps run one after another and in memory, whatever `parallel_iterations` and `s
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tailrace import engine
@@ -14,16 +14,18 @@ from tailrace.engine import Node
 from ..framework import Tensor, apply, convert_to_tensor, define, dtypes, nest, user_location
 from ..ops.casting import cast
 from ..ops.joining import concat, reverse, stack, unstack
-from ..ops.looping import scan_along
+from ..ops.looping import scan_along, while_loop
+from ..ops.reductions import reduce_all
 from ..ops.sequences import reverse_sequence
 from ..ops.shaping import shape
-from ..ops.tensor_arrays import flow_of, with_flows
+from ..ops.tensor_arrays import TensorArray, flow_of, with_flows
 from ..ops.variable_scopes import variable_scope
 
 __all__ = [
     "bidirectional_dynamic_rnn",
     "bidirectional_rnn",
     "dynamic_rnn",
+    "raw_rnn",
     "rnn",
     "static_bidirectional_rnn",
     "static_rnn",
@@ -65,16 +67,56 @@ def _select_rows(running: Node, new: Node, old: Node | None = None) -> Node:
     return engine.SELECT(running, new, 0 if old is None else old)
 
 
+def select_rows(running: Tensor, *new_and_old: Any) -> Any:
+    def selected(new: Any, *old: Any) -> Any:
+        return apply("SelectRows", None, running, new, old) if flow_of(new) is new else new
+
+    return nest.map_structure(selected, *new_and_old)
+
+
 def _step(cell: Any, inputs: Any, state: Any, time: Any, lengths: Tensor | None) -> tuple[Any, Any]:
     output, after = cell(inputs, state)
     if lengths is None:
         return output, after
     running = lengths > time
+    return select_rows(running, output), select_rows(running, after, state)
 
-    def selected(new: Any, *old: Any) -> Any:
-        return apply("SelectRows", None, running, new, old) if flow_of(new) is new else new
 
-    return nest.map_structure(selected, output), nest.map_structure(selected, after, state)
+def raw_rnn(
+    cell: Any,
+    loop_fn: Callable[..., Any],
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    """`loop_fn` makes (finished, input, state, emitted, own) of (time, output, state, own)."""
+
+    def step(time: Any, finished: Any, inputs: Any, history: Any, state: Any, own: Any) -> Any:
+        output, after = cell(inputs, state)
+        ended, inputs, after, emitted, changed = loop_fn(
+            time + 1, output, after, None if first_own is None else own
+        )
+        emitted, after = select_rows(~finished, emitted), select_rows(~finished, after, state)
+        history = nest.map_structure(lambda array, x: array.write(time, x), history, emitted)
+        return (
+            time + 1,
+            finished | ended,
+            inputs,
+            history,
+            after,
+            own if changed is None else changed,
+        )
+
+    assert_like_rnncell("cell", cell)
+    with variable_scope(scope or "rnn"):
+        time = convert_to_tensor(0)
+        finished, inputs, state, example, first_own = loop_fn(time, None, None, None)
+        if example is None:
+            example = nest.map_structure(lambda _: nest.flatten(state)[0], cell.output_size)
+        history = nest.map_structure(lambda x: TensorArray(x.dtype, 0, True), example)
+        start = time, finished, inputs, history, state, () if first_own is None else first_own
+        *_, history, state, own = while_loop(lambda _, done, *__: ~reduce_all(done), step, start)
+    return history, state, None if first_own is None else own
 
 
 def dynamic_rnn(

@@ -22,6 +22,7 @@ from ..framework import (
     record,
 )
 from .elementwise import Binary, equal, greater, greater_equal, less, less_equal, not_equal
+from .shaping import rank as rank_of
 
 __all__ = [
     "Assert",
@@ -35,7 +36,10 @@ __all__ = [
     "assert_non_positive",
     "assert_none_equal",
     "assert_positive",
+    "assert_rank",
+    "assert_rank_at_least",
     "check_numerics",
+    "verify_tensor_all_finite",
 ]
 
 _SHOWN_BY_DEFAULT = 3
@@ -145,6 +149,19 @@ assert_non_negative = _against_zero("assert_non_negative", assert_greater_equal)
 assert_non_positive = _against_zero("assert_non_positive", assert_less_equal)
 
 
+def _of_rank(comparison: Comparison) -> Callable[..., Operation]:
+    def function(x: Any, rank: Any, *args: Any, **kwargs: Any) -> Operation:
+        try:
+            return comparison(rank_of(x), rank, *args, **kwargs)
+        except errors.InvalidArgumentError as error:  # TensorFlow's class, where shapes show it.
+            raise ValueError(f"the rank is wrong: {error.message}") from None
+
+    return function
+
+
+assert_rank, assert_rank_at_least = _of_rank(assert_equal), _of_rank(assert_greater_equal)
+
+
 @define("CheckNumerics", "tensor", effect=True)
 def _check_numerics(tensor: Node, *, message: str) -> Node:
     return engine.check(tensor, engine.is_finite(tensor), f"{message}: there is NaN or infinity")
@@ -152,3 +169,7 @@ def _check_numerics(tensor: Node, *, message: str) -> Node:
 
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
     return apply("CheckNumerics", name, tensor, message=message)
+
+
+def verify_tensor_all_finite(t: Any, msg: str, name: str | None = None) -> Tensor:
+    return check_numerics(t, msg, name)

@@ -8,8 +8,9 @@ from typing import Any
 from tailrace import engine
 from tailrace.engine import Node
 
-from ..framework import Symbolic, Tensor, apply, define
+from ..framework import Symbolic, Tensor, apply, define, overloads
 from .indexing import as_rows
+from .slicing import sliced
 
 __all__ = [
     "assign",
@@ -53,7 +54,24 @@ def assign(
     name: str | None = None,
 ) -> Tensor:
     """A value of another shape is an error even where `validate_shape` is False."""
+    if isinstance(ref, Tensor) and ref.op.type == "StridedSlice":
+        return write("StridedSliceAssign", name, *ref.op.inputs, value, **ref.op.attrs)
     return write("Assign", name, ref, value)
+
+
+@define("StridedSliceAssign", "ref begin:index end:index strides:index value", writes=1)
+def _assign_slice(
+    ref: Node, begin: Node, end: Node, strides: Node, value: Node, **masks: int
+) -> Node:
+    """The same slice of the elements' own positions says where each value goes."""
+    dims = engine.lengths(ref)
+    positions = engine.reshape(engine.iota(engine.total(dims), engine.INDEX), dims)
+    places = sliced(positions, begin, end, strides, **masks)
+    flat = engine.SCATTER(engine.reshape(ref, [-1]), places, shaped_like(places, value))
+    return engine.reshape(flat, dims)
+
+
+overloads["assign"] = assign
 
 
 def assign_add(
@@ -69,13 +87,13 @@ def assign_sub(
 
 
 @define("ScatterAdd", "ref indices:index updates", writes=1)
-def _scatter_add(ref: Node, indices: Node, updates: Node) -> Node:
+def rows_added(ref: Node, indices: Node, updates: Node) -> Node:
     return engine.scatter_add(ref, indices, rows_for(ref, indices, updates))
 
 
 @define("ScatterSub", "ref indices:index updates", writes=1)
-def _scatter_sub(ref: Node, indices: Node, updates: Node) -> Node:
-    return _scatter_add(ref, indices, -updates)
+def rows_subtracted(ref: Node, indices: Node, updates: Node) -> Node:
+    return rows_added(ref, indices, -updates)
 
 
 @define("ScatterUpdate", "ref indices:index updates", writes=1)
@@ -85,7 +103,7 @@ def _scatter_update(ref: Node, indices: Node, updates: Node) -> Node:
     return engine.SCATTER(ref, engine.within(indices, engine.length(ref, 0)), rows)
 
 
-def _by_coordinates(scatter: Callable[[Node, Node, Node], Node]) -> Callable[..., Node]:
+def by_coordinates(scatter: Callable[[Node, Node, Node], Node]) -> Callable[..., Node]:
     def compose(ref: Node, indices: Node, updates: Node) -> Node:
         rows, numbers = as_rows(ref, indices)
         return engine.reshape(scatter(rows, numbers, updates), engine.lengths(ref))
@@ -93,9 +111,9 @@ def _by_coordinates(scatter: Callable[[Node, Node, Node], Node]) -> Callable[...
     return compose
 
 
-define("ScatterNdAdd", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_add))
-define("ScatterNdSub", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_sub))
-define("ScatterNdUpdate", "ref indices:index updates", writes=1)(_by_coordinates(_scatter_update))
+define("ScatterNdAdd", "ref indices:index updates", writes=1)(by_coordinates(rows_added))
+define("ScatterNdSub", "ref indices:index updates", writes=1)(by_coordinates(rows_subtracted))
+define("ScatterNdUpdate", "ref indices:index updates", writes=1)(by_coordinates(_scatter_update))
 
 
 def rows_for(ref: Node, indices: Node, updates: Node) -> Node:

@@ -28,13 +28,13 @@ from ..framework import (
 from ..runtime.schedule import in_order
 from .casting import cast
 from .creation import ones_like, zeros_like
-from .joining import concat
+from .joining import concat, stack, unstack
 from .shaping import reshape
 
 if TYPE_CHECKING:
     from ..runtime.lowering import Lowering
 
-__all__ = ["AggregationMethod", "UnconnectedGradients", "gradients"]
+__all__ = ["AggregationMethod", "UnconnectedGradients", "gradients", "hessians"]
 
 _BROADCASTING = {"Add", "AddV2", "Sub", "Mul", "RealDiv", "SquaredDifference", "Maximum", "Minimum"}
 
@@ -93,6 +93,23 @@ def gradients(
         if unconnected_gradients == UnconnectedGradients.ZERO:
             return [found[x] if x in found else zeros_like(x) for x in xs]
         return [found.get(x) for x in xs]
+
+
+def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[Tensor]:
+    """For each of `xs`, the second derivatives, with its shape twice over."""
+
+    def hessian(x: Any) -> Tensor:
+        dims, [slope] = x.shape.as_list(), gradients(ys, x, **options)
+        if slope is None:
+            raise ValueError(f"there is no gradient with respect to {x.name}")
+        if not x.shape.is_fully_defined():
+            raise NotImplementedError(f"tf.hessians needs a fully known shape, but got {x!r}")
+        parts = unstack(reshape(slope, [x.shape.num_elements()]))
+        rows = [gradients(part, x, unconnected_gradients="zero")[0] for part in parts]
+        return reshape(stack(rows), dims + dims)
+
+    with name_scope(name, "hessians", _listed(xs)):
+        return [hessian(x) for x in _listed(xs)]
 
 
 def has_gradient(y: Symbolic, xs: Sequence[Symbolic]) -> bool:

@@ -10,11 +10,12 @@ import numpy as np
 from tailrace import engine
 from tailrace.engine import EQUAL, SELECT, Node
 
-from ..framework import Tensor, apply, define, overloads
+from ..framework import Tensor, apply, convert_to_tensor, define, overloads
 from ..framework.building import operands
 
 __all__ = [
     "abs",
+    "accumulate_n",
     "acos",
     "acosh",
     "add",
@@ -299,6 +300,14 @@ def add_n(inputs: Any, name: str | None = None) -> Tensor:
     if not (inputs := list(inputs)):
         raise ValueError("tf.add_n needs at least one tensor")
     return apply("AddN", name, inputs)
+
+
+def accumulate_n(
+    inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None
+) -> Tensor:
+    total = add_n([convert_to_tensor(x, tensor_dtype) for x in inputs], name)
+    total.set_shape(shape)
+    return total
 
 
 @define("ClipByValue", "t clip_value_min clip_value_max")

@@ -15,6 +15,7 @@ from ..framework import (
     Symbolic,
     Tensor,
     apply,
+    as_dtype,
     define,
     integers,
     name_scope,
@@ -22,6 +23,7 @@ from ..framework import (
     refuse_arguments,
 )
 from .casting import cast
+from .indexing import boolean_mask
 from .shaping import lengths_in, with_rank
 
 __all__ = ["slice", "strided_slice"]
@@ -76,7 +78,7 @@ def _window(x: Node, axis: int, start: Length | None, stop: Length | None, step:
 
 
 @define("StridedSlice", "input begin:index end:index strides:index")
-def _strided_slice(x: Node, begin: Node, end: Node, strides: Node, **masks: int) -> Node:
+def sliced(x: Node, begin: Node, end: Node, strides: Node, **masks: int) -> Node:
     entries = list(zip(lengths_in(begin), lengths_in(end), integers(strides), strict=True))
     flags = [[bool(masks[mask] >> i & 1) for mask in _MASKS] for i in range(len(entries))]
     skipped = x.rank - sum(not (is_ellipsis or is_new) for _, _, is_ellipsis, is_new, _ in flags)
@@ -140,6 +142,8 @@ def _mask(flags: Sequence[bool]) -> int:
 
 
 def _getitem(tensor: Symbolic, key: Any) -> Tensor:
+    if isinstance(key, Symbolic | np.ndarray) and as_dtype(key.dtype).is_bool:
+        return boolean_mask(tensor, key)
     keys = key if isinstance(key, tuple | list) else [key]
     is_range = [isinstance(x, builtins.slice) for x in keys]
     with name_scope("strided_slice", values=[tensor]) as scope:
@@ -147,7 +151,7 @@ def _getitem(tensor: Symbolic, key: Any) -> Tensor:
             x if isinstance(x, builtins.slice) else builtins.slice(None if x is ... else x, None)
             for x in keys
         ]
-        return strided_slice(
+        result = strided_slice(
             tensor,
             [_index(x.start) for x in ranges],
             [_index(x.stop) for x in ranges],
@@ -159,6 +163,9 @@ def _getitem(tensor: Symbolic, key: Any) -> Tensor:
             shrink_axis_mask=_mask([not flag for flag in is_range]),
             name=scope,
         )
+    if tensor.as_tensor().variable is not None:
+        vars(result)["assign"] = lambda val, name=None: overloads["assign"](result, val, name=name)
+    return result
 
 
 overloads["getitem"] = _getitem

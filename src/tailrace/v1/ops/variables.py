@@ -25,7 +25,7 @@ from ..framework import (
     user_location,
 )
 from ..framework.defaults import default_session
-from .assignment import assign, assign_add, assign_sub
+from .assignment import assign, assign_add, assign_sub, scatter_add, scatter_sub, scatter_update
 from .control import group, identity
 
 if TYPE_CHECKING:
@@ -162,6 +162,27 @@ class Variable(Symbolic):
     ) -> Any:
         result = assign_sub(self, delta, name=name)
         return result if read_value else result.op
+
+    def scatter_add(
+        self, sparse_delta: Any, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
+        return scatter_add(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    def scatter_sub(
+        self, sparse_delta: Any, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
+        return scatter_sub(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    def scatter_update(
+        self, sparse_delta: Any, use_locking: bool = False, name: str | None = None
+    ) -> Tensor:
+        return scatter_update(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    def _ref(self) -> Tensor:
+        """Private in TensorFlow, but programs use it."""
+        return self._reference
+
+    ref = _ref  # Its name before 1.0.
 
     def __repr__(self) -> str:
         return f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}>"

@@ -191,6 +191,11 @@ class Session:
     def graph_def(self) -> Any:
         return self.graph.as_graph_def()
 
+    def list_devices(self) -> list[Any]:
+        from ..inner_names import list_local_devices
+
+        return list_local_devices()
+
     def as_default(self) -> Pushed[Session]:
         return Pushed(defaults.sessions, self)
 

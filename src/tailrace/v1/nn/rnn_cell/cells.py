@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...framework import Tensor, refuse_arguments
+from ...framework import Tensor, nest, refuse_arguments
 from ...layers.base import InputSpec
 from ...layers.spellings import as_activation
 from ...ops.elementwise import clip_by_value, sigmoid, tanh
@@ -150,7 +150,9 @@ class LSTMCell(_UnitsCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         sizes = [self._num_units, self.output_size]
-        memory, output = state if self._state_is_tuple else split(state, sizes, 1)
+        # Before 0.11 the state was one tensor by default, and such programs still pass one.
+        is_pair = nest.is_sequence(state)
+        memory, output = state if is_pair else split(state, sizes, 1)
         scores = _affine((self._kernel, self._bias), inputs, output)
         admit, candidate, forget, emit = split(scores, 4, 1)
         kept = self._gate("f", forget + self._forget_bias, memory) * memory
@@ -160,7 +162,7 @@ class LSTMCell(_UnitsCell):
         if self._num_proj:
             output = _clipped(matmul(output, self._proj_kernel), self._proj_clip)
         state = LSTMStateTuple(memory, output)
-        return output, state if self._state_is_tuple else concat(state, 1)
+        return output, state if is_pair else concat(state, 1)
 
 
 def _clipped(x: Tensor, limit: float | None) -> Tensor:

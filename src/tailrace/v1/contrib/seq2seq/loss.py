@@ -1,15 +1,15 @@
-"""`tf.contrib.seq2seq`, of which there is only the loss."""
+"""The loss over a batch of sequences."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from ..framework import Tensor, convert_to_tensor, name_scope, refuse_missing_names
-from ..ops.elementwise import div_no_nan
-from ..ops.reductions import count_nonzero, reduce_sum
-from ..ops.shaping import reshape, shape
-from .legacy_seq2seq import step_losses
+from ...framework import Tensor, convert_to_tensor, name_scope
+from ...ops.elementwise import div_no_nan
+from ...ops.reductions import count_nonzero, reduce_sum
+from ...ops.shaping import reshape, shape
+from ..legacy_seq2seq import step_losses
 
 __all__ = ["sequence_loss"]
 
@@ -48,6 +48,3 @@ def sequence_loss(
         if averaged:
             return div_no_nan(reduce_sum(losses, averaged), reduce_sum(weights, averaged))
         return losses
-
-
-refuse_missing_names(__name__)

@@ -89,3 +89,8 @@ def test_the_extension_in_a_real_kernel(tmp_path, monkeypatch):
         manager.shutdown_kernel(now=True)
     results = [each["content"]["data"] for each in messages if each["msg_type"] == "execute_result"]
     assert results == [{"text/plain": "(42, 'tailrace.v1', False)"}]
+
+
+def test_the_last_result_is_there_before_any_result(write, tailrace):
+    cells = ["print([_])", "1 + 1", "print(_)"]
+    assert tailrace("run", write("main.ipynb", cells)) == (0, "['']\n2\n2\n", "")

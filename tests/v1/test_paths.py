@@ -110,3 +110,27 @@ def test_printing_a_checkpoint(session, tmp_path, capsys):
     session.run(tf.Variable([3], name="n").initializer)
     print_tensors_in_checkpoint_file(tf.train.Saver().save(session, tmp_path / "m"), "", True)
     assert capsys.readouterr().out == "tensor_name:  n\n[3]\n"
+
+
+def test_the_treebank_reader_of_old_releases(tmp_path):
+    from tailrace.v1.models.rnn.ptb import reader
+
+    for part in "train", "valid", "test":
+        (tmp_path / f"ptb.{part}.txt").write_text(" b a b \n c b a \n")
+    words, _, _, size = reader.ptb_raw_data(tmp_path)
+    assert (words, size) == ([0, 2, 0, 1, 3, 0, 2, 1], 4)
+    expected = [[[0, 2], [3, 0]], [[2, 0], [0, 2]]]
+    assert [x.tolist() for x in next(reader.ptb_iterator(words, 2, 2))] == expected
+    with tf.Graph().as_default(), tf.Session() as session:
+        batch, coordinator = reader.ptb_producer(words, 2, 2), tf.train.Coordinator()
+        threads = tf.train.start_queue_runners(session, coordinator)
+        assert [x.tolist() for x in session.run(batch)] == expected
+        coordinator.request_stop()
+        coordinator.join(threads)
+
+
+def test_with_dependencies_runs_them_first():
+    with tf.Graph().as_default(), tf.Session() as session:
+        count = tf.Variable(3)
+        waiting = tf.python.ops.control_flow_ops.with_dependencies([count.initializer], count)
+        assert session.run(waiting) == 3

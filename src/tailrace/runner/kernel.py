@@ -1,6 +1,7 @@
 """Runs a notebook's cells in order, doing what IPython would for their magics and results."""
 
 import ast
+import builtins
 import linecache
 import os
 import re
@@ -29,6 +30,7 @@ PYLAB = "import numpy, matplotlib; from matplotlib import pylab, pyplot; from py
 
 def run_cells(cells: list[Cell], namespace: dict[str, Any]) -> None:
     namespace.update({KERNEL: sys.modules[__name__], "display": print})
+    vars(builtins).setdefault("_", "")  # The last result, which IPython has from the start.
     sys.excepthook = traceback.print_exception  # The built-in one shows lines of real files only.
     for name, text, statements in cells:
         linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)

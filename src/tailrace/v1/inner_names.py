@@ -56,6 +56,14 @@ def smart_cond(
     return true_fn() if known else false_fn()
 
 
+# control_flow_ops
+
+
+def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Any:
+    with v1.control_dependencies(dependencies):
+        return v1.identity(output_tensor, name or "control_dependency")
+
+
 # device_lib
 
 

@@ -19,13 +19,14 @@ _CELLS = ".nn.rnn_cell .contrib.rnn"
 
 # Paths below `tensorflow`, with braces as in a shell, and the modules that hold their names.
 VIEWS = {
-    "python.ops.{array_ops,check_ops,clip_ops,control_flow_ops,functional_ops,gen_array_ops,"
+    "python.ops.{array_ops,check_ops,clip_ops,functional_ops,gen_array_ops,"
     "gen_math_ops,gradients,gradients_impl,linalg_ops,logging_ops,math_ops,random_ops,script_ops,"
     "standard_ops,state_ops,template,tensor_array_ops,variables}": ".",
     "python.ops.{sparse_ops,string_ops}": ".",
     "python.ops.{gen_image_ops,image_ops,image_ops_impl}": ".image",
     "python.ops.lookup_ops": ".contrib.lookup .lookup.tables",
     "python.framework.sparse_tensor": ".framework.sparse_tensor",
+    "python.ops.control_flow_ops": ". .inner_names",
     "python.ops.variable_scope": ". .ops.variable_scopes",
     "python.ops.init_ops": ". .ops.initialization",
     "python.ops.{embedding_ops,gen_nn_ops,nn,nn_impl,nn_ops,rnn}": ".nn",
@@ -93,6 +94,7 @@ VIEWS = {
     # Before 1.0.
     "contrib.deprecated": ".summary.before_1_0",
     "{models.rnn,nn,python.ops}.seq2seq": ".contrib.legacy_seq2seq",
+    "models.rnn.ptb.reader": ".examples.treebank",
     "models.rnn.rnn": ".nn",
     "models.rnn.rnn_cell": _CELLS,
 }

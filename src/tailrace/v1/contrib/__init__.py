@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..framework import refuse_missing_names
 
 if TYPE_CHECKING:
+    from . import crf as crf
     from . import data as data
     from . import framework as framework
     from . import layers as layers

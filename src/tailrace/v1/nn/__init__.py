@@ -37,7 +37,7 @@ refuse_missing_names(
         "fused_batch_norm local_response_normalization lrn moments weighted_moments",
         ".pixels": "depth_to_space space_to_depth",
         ".pooling": "avg_pool avg_pool1d avg_pool2d avg_pool3d max_pool max_pool1d max_pool2d "
-        "max_pool3d pool",
+        "max_pool3d max_pool_with_argmax pool",
         ".recurrence": "bidirectional_dynamic_rnn bidirectional_rnn dynamic_rnn raw_rnn rnn "
         "static_bidirectional_rnn static_rnn",
     },

@@ -13,12 +13,14 @@ from tailrace.engine import SELECT, Node
 from ..framework import Tensor, apply, convert_to_tensor, define, either, name_scope
 from ..ops.casting import cast
 from ..ops.elementwise import maximum, multiply, rsqrt, square
+from ..ops.joining import concat
 from ..ops.products import matmul
 from ..ops.reductions import mean, reduce_sum
 from ..ops.shaping import with_rank
 
 __all__ = [
     "bias_add",
+    "crelu",
     "elu",
     "l2_loss",
     "l2_normalize",
@@ -118,6 +120,12 @@ def bias_add(
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "xw_plus_b", [x, weights, biases]) as scope:
         return bias_add(matmul(x, weights), biases, name=scope)
+
+
+def crelu(features: Any, name: str | None = None, axis: int = -1) -> Tensor:
+    with name_scope(name, "CRelu", [features]) as scope:
+        features = convert_to_tensor(features)
+        return relu(concat([features, -features], axis), scope)
 
 
 def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from tailrace import engine
 from tailrace.engine import SELECT, SUM, Node
 
-from ..framework import Tensor, apply, define, either
+from ..framework import DType, Tensor, apply, as_dtype, define, either, record
 from ..ops.shaping import with_rank
 from .sliding import Sliding, sliding_attrs
 
@@ -24,6 +24,7 @@ __all__ = [
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "max_pool_with_argmax",
     "pool",
 ]
 
@@ -34,6 +35,10 @@ def _inside(x: Node, window: Sequence[int], sliding: Sliding) -> Node:
 
 
 def _largest(x: Node, window: Sequence[int], sliding: Sliding) -> Node:
+    return _largest_and_where(x, window, sliding)[0]
+
+
+def _largest_and_where(x: Node, window: Sequence[int], sliding: Sliding) -> tuple[Node, Node]:
     padded, axes = sliding.padded(x, window), sliding.window_axes()
     if padded is not x:
         padded = SELECT(_inside(x, window, sliding) > 0, padded, engine.extreme(x.dtype, False))
@@ -44,7 +49,7 @@ def _largest(x: Node, window: Sequence[int], sliding: Sliding) -> Node:
     order = engine.reshape(engine.iota(count), [*window, 1])
     ties = SELECT(engine.EQUAL(patches, engine.expand_dims(largest, axes)), order, count)
     is_first = engine.EQUAL(order, engine.reduce(engine.MIN, ties, axes, keepdims=True))
-    return engine.WATCH(largest, engine.reduce(SUM, SELECT(is_first, patches, 0), axes))
+    return engine.WATCH(largest, engine.reduce(SUM, SELECT(is_first, patches, 0), axes)), is_first
 
 
 def _average(x: Node, window: Sequence[int], sliding: Sliding) -> Node:
@@ -131,6 +136,44 @@ max_pool, avg_pool = _pool("Max", 2, "MaxPool"), _pool("Avg", 2, "AvgPool")
 max_pool1d, avg_pool1d = _pool("Max", 1, "MaxPool1d"), _pool("Avg", 1, "AvgPool1D")
 max_pool2d, avg_pool2d = _pool("Max", 2, "MaxPool2d"), _pool("Avg", 2, "AvgPool2D")
 max_pool3d, avg_pool3d = _pool("Max", 3, "MaxPool3D"), _pool("Avg", 3, "AvgPool3D")
+
+
+@define("MaxPoolWithArgmax", "input")
+def _with_positions(
+    input: Node, *, ksize: list[int], counts_rows: bool, dtype: DType, **attrs: Any
+) -> list[Node]:
+    x, sliding = with_rank(input, 4), Sliding(**attrs)
+    window, dims = sliding.spatial(ksize, "a ksize"), engine.lengths(x)
+    dims[0] = dims[0] if counts_rows else 1
+    places = engine.reshape(engine.iota(engine.total(dims), dtype.numpy), dims)
+    largest, is_first = _largest_and_where(x, window, sliding)
+    chosen = SELECT(is_first, sliding.windows(sliding.padded(places, window), window), 0)
+    return [largest, engine.reduce(SUM, chosen, sliding.window_axes())]
+
+
+class MaxPoolWithArgmax(NamedTuple):
+    output: Tensor
+    argmax: Tensor
+
+
+def max_pool_with_argmax(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    Targmax: Any = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+    include_batch_in_index: bool = False,
+) -> MaxPoolWithArgmax:
+    """Each position counts the elements of its image, or else of the whole batch."""
+    if data_format != "NHWC":
+        raise ValueError(f"max_pool_with_argmax takes only 'NHWC', not {data_format!r}")
+    attrs = sliding_attrs(2, padding, data_format, ksize=ksize, strides=strides)
+    attrs["dtype"] = as_dtype(either(Targmax=Targmax, output_dtype=output_dtype) or np.int64)
+    op = record("MaxPoolWithArgmax", name, input, counts_rows=include_batch_in_index, **attrs)
+    return MaxPoolWithArgmax(*op.outputs)
 
 
 def pool(

@@ -141,3 +141,25 @@ def padded(tf, given):
 def surroundings(tf, given):
     cards = tf.config.experimental.list_physical_devices("GPU")
     return cards, tf.version.VERSION, tf.nest.flatten([1, (2,)]), given(2, 3)._shape_as_list()
+
+
+@case
+def pooled_with_positions(tf, given):
+    x, pool = given(2, 3, 3, 2), tf.nn.max_pool_with_argmax
+    window = [1, 2, 2, 1]
+    return (
+        pool(x, window, window, "SAME"),
+        pool(x, window, [1] * 4, "VALID", include_batch_in_index=True),
+        tf.nn.crelu(x[:, 0, 0]),
+    )
+
+
+@case
+def random_field(tf, given):
+    crf, scores, lengths = tf.contrib.crf, given(3, 4, 3), given.value([4, 2, 1])
+    tags = given.value([[0, 2, 1, 1], [1, 0, 0, 0], [2, 0, 0, 0]])
+    likelihood, transitions = crf.crf_log_likelihood(scores, tags, lengths)
+    given.fill_variables()
+    given.ignore("shape")
+    by_arrays = crf.viterbi_decode(*given.run([scores[0], transitions]))
+    return likelihood, crf.crf_decode(scores, transitions, lengths), by_arrays

@@ -36,6 +36,10 @@ class Layout:
     # Where the table held its label and its identifiers, counting from 0.
     label_positions: tuple[int, ...] = ()
     ignored_positions: tuple[int, ...] = ()
+    # For each column of a table: the unit that its cells carried, and the range of its values.
+    units: tuple[str, ...] = ()
+    lowest: tuple[float, ...] = ()
+    highest: tuple[float, ...] = ()
 
 
 class Examples(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from tailrace.datasets import mnist, pixels
 from tailrace.datasets.dataset import Array, DataError, Layout
 from tailrace.datasets.pictures import open_picture, picture_row, require_pictures
-from tailrace.datasets.rows import Labels, NoLabel, Reader, Request, Rows, Splits, counted, listed
+from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, Splits, counted, listed, noting
 from tailrace.datasets.tables import cells, columns
 from tailrace.datasets.tables.table import read_table
 
@@ -75,7 +75,7 @@ def picture_folder(folder: str) -> Splits | None:
     parts = [picture_folder(os.path.join(folder, name)) for name in chosen]
     if parts and parts[0] and (train or _has_folders(os.path.join(folder, chosen[0]))):
         unused = [name for name in inner if name not in chosen]
-        read = partial(_noting, parts[0].train, f"left out {listed(unused)}" if unused else "")
+        read = partial(noting, parts[0].train, f"left out {listed(unused)}" if unused else "")
         return Splits(read, parts[1].train if parts[1:] and parts[1] else parts[0].test)
     if lists := [name for name in names if name.lower() in LIST_NAMES and not inner]:
         return Splits(partial(_read_listed, folder, lists[0]))
@@ -88,12 +88,6 @@ def picture_folder(folder: str) -> Splits | None:
 
 def _has_folders(folder: str) -> bool:
     return any(os.path.isdir(os.path.join(folder, name)) for name in _visible(os.listdir(folder)))
-
-
-def _noting(read: Reader, note: str, request: Request) -> Rows:
-    rows = read(request)
-    rows.notes += [note] * bool(note)
-    return rows
 
 
 def _read_listed(folder: str, name: str, request: Request) -> Rows:

@@ -8,11 +8,19 @@ from functools import partial
 import numpy as np
 
 from tailrace.datasets import arrays, folders, mnist
-from tailrace.datasets.dataset import DataError, Dataset, Examples, Inputs, Layout, row_blocks
+from tailrace.datasets.dataset import (
+    Array,
+    DataError,
+    Dataset,
+    Examples,
+    Inputs,
+    Layout,
+    row_blocks,
+)
 from tailrace.datasets.files import form_of
 from tailrace.datasets.libsvm import read_libsvm
 from tailrace.datasets.pictures import read_picture, require_pictures
-from tailrace.datasets.rows import NoLabel, Reader, Request, Rows, Splits, counted, listed
+from tailrace.datasets.rows import NoLabel, Reader, Request, Rows, Splits, counted, listed, noting
 from tailrace.datasets.tables import cells
 from tailrace.datasets.tables.reading import read_rows
 
@@ -78,6 +86,8 @@ def read_inputs(sources: Sequence[Source], layout: Layout) -> Inputs:
         else:
             rows = _scored_part(path)(Request(layout, labelled=False))
             lines = range(1, len(rows.features) + 1) if rows.lines is None else rows.lines.tolist()
+            for at in _blank_drawings(rows.features, layout):
+                problems[len(names) + at] = f"{path}:{lines[at]}: it is blank"
             names += [f"{path}:{line}" for line in lines]
             notes += [f"{path}: {note}" for note in rows.notes]
             blocks.append(rows.features)
@@ -92,6 +102,10 @@ def read_inputs(sources: Sequence[Source], layout: Layout) -> Inputs:
     return Inputs(names, features, problems, tuple(notes))
 
 
+def _blank_drawings(features: Array, layout: Layout) -> list[int]:
+    return np.flatnonzero(np.ptp(features, axis=1) == 0).tolist() if layout.drawings else []
+
+
 def _pictures_at(path: str) -> list[str]:
     if os.path.isdir(path):
         return folders.pictures_under(path)
@@ -102,7 +116,9 @@ def _pictures_at(path: str) -> list[str]:
 
 def _scored_part(path: str) -> Reader:
     splits = _open(path, with_test=False)
-    return splits.test or splits.train
+    if not splits.test:
+        return splits.train
+    return partial(noting, splits.test, "only its test split is used")
 
 
 def _open(path: str, *, with_test: bool) -> Splits:

@@ -40,8 +40,10 @@ def with_pictures(layout: Layout, features: Array, shape: tuple[int, int, int] |
 def pixel_range(features: Array) -> tuple[float, float]:
     """The values that stand for black and white."""
     low, high = float(np.nanmin(features)), float(np.nanmax(features))
+    if low >= 0 and high < 2:  # Noise and resampling overshoot 1.
+        return 0.0, 1.0
     if low >= 0:
-        return 0.0, next((white for white in (1.0, 16.0, 255.0) if high <= white), high)
+        return 0.0, next((white for white in (16.0, 255.0) if high <= white), high)
     return low, max(high, low + 1)
 
 

@@ -48,6 +48,12 @@ class Splits(NamedTuple):
     test: Reader | None = None
 
 
+def noting(read: Reader, note: str, request: Request) -> Rows:
+    rows = read(request)
+    rows.notes += [note] * bool(note)
+    return rows
+
+
 def labels_from(values: Array, origin: str) -> Labels:
     """Labels from a number or a text for each row."""
     distinct, codes = np.unique(values, return_inverse=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ def as_numbers(table: Table, at: int) -> Array:
         if word.lower() in cells.NO_NUMBER:
             value = np.nan
         elif match := QUANTITY.fullmatch(word):
-            own = match[1] + match[3].strip()
+            own = _unit(match)
             unit = own if unit is None else unit
             if own != unit:
                 cause = "whose unit differs from that of other rows"
@@ -81,8 +82,21 @@ def as_numbers(table: Table, at: int) -> Array:
     return result
 
 
-def as_text(table: Table, at: int) -> Text:
-    """Numbers in numeric order, then words in alphabetical order, each in its usual spelling."""
+def unit_of(table: Table, at: int) -> str:
+    """What `as_numbers` drops from the column's cells."""
+    words = table.words[at].codes_by_word if at in table.words else {}
+    return next(map(_unit, filter(None, map(QUANTITY.fullmatch, words))), "")
+
+
+def _unit(quantity: re.Match[str]) -> str:
+    return quantity[1] + quantity[3].strip()
+
+
+def as_text(table: Table, at: int, known: Collection[str] = ()) -> Text:
+    """Numbers in numeric order, then words in alphabetical order, each in its usual spelling.
+
+    A known value is never taken for a gap, though it be spelt like one.
+    """
     numbers = table.numbers[:, at]
     present = ~np.isnan(numbers)
     distinct, positions = np.unique(numbers[present], return_inverse=True)
@@ -97,7 +111,7 @@ def as_text(table: Table, at: int) -> Text:
     regions = len(counts) > 2 and all(len(word) == 2 and word.isupper() for word in counts)
     spellings: dict[str, str] = {}
     for word, _ in counts.most_common():
-        if regions or word.lower() not in cells.NO_TEXT:
+        if regions or word in known or word.lower() not in cells.NO_TEXT:
             spellings.setdefault(cells.value_key(word), word)
     usual = sorted(spellings.values())
     places = {cells.value_key(word): place for place, word in enumerate(usual, len(values))}

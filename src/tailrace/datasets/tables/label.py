@@ -63,6 +63,9 @@ def guessed_label(table: Table, usable: Sequence[int]) -> list[int]:
     if len(usable) > 256 and math.isqrt(len(usable) - 1) ** 2 == len(usable) - 1:
         # Beside a picture, the label is the end that is not a corner's background.
         ends = [at for at in (first, last) if _varies(table, at)]
+        if not ends:  # The rows may be of one class. If that is 0, either end will serve.
+            fixed = [at for at in (first, last) if np.ptp(table.numbers[:, at]) == 0]
+            ends = [at for at in fixed if table.numbers[0, at]] or fixed[:1] * (len(fixed) == 2)
         if len(ends) == 1:
             return ends
     if one_hot and share < ONE_HOT_SURE:
@@ -101,11 +104,16 @@ def read_labels(table: Table, positions: Sequence[int]) -> Labels:
     return Labels(codes, values, table.title(at))
 
 
+def is_named_label(table: Table, at: int) -> bool:
+    names = table.head.names
+    return names is not None and cells.name_key(names[at]) in ("label", "labels", "target")
+
+
 def _by_name(table: Table, usable: Sequence[int]) -> list[int]:
     if not table.head.names:
         return []
     keys = {at: cells.name_key(table.head.names[at]) for at in usable}
-    if sure := [at for at in usable if keys[at] in ("label", "labels", "target")]:
+    if sure := [at for at in usable if is_named_label(table, at)]:
         return sure
     known = cells.LABEL_NAMES | LIKELY_NAMES
     if "x" in keys.values() and len(usable) > 2:

@@ -12,6 +12,7 @@ from tailrace.datasets.dataset import Array, DataError, Layout
 from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, counted, listed
 from tailrace.datasets.tables import cells, columns
 from tailrace.datasets.tables.label import chosen_label, guessed_label, named, read_labels
+from tailrace.datasets.tables.positions import by_position
 from tailrace.datasets.tables.table import Table, read_table
 
 
@@ -62,14 +63,22 @@ def _own_rows(table: Table, label: list[int] | None) -> Rows:
         ignored_positions=tuple(sorted(ignored)),
     )
     rows = _gather(table, layout, used, labels)
-    return replace(rows, layout=pixels.with_pictures(layout, rows.features, None))
+    layout = pixels.with_pictures(layout, rows.features, None)
+    if not layout.picture_shape:
+        lowest, highest = (
+            tuple(np.nan_to_num(extreme.reduce(rows.features)).tolist())
+            for extreme in (np.fmin, np.fmax)
+        )
+        units = tuple("" if at in texts else columns.unit_of(table, at) for at in used)
+        layout = replace(layout, units=units, lowest=lowest, highest=highest)
+    return replace(rows, layout=layout)
 
 
 def _matched_rows(table: Table, layout: Layout, label: list[int] | None, labelled: bool) -> Rows:
     names = table.head.names
     used = _by_name(table, names, layout) if names and layout.columns else None
     if used is None:
-        used, label = _by_position(table, layout, label)
+        used, label = by_position(table, layout, label)
     elif names and labelled and not label:
         label = [at for name in layout.label_names for at in named(names, name)[:1]]
         label = label or _spare_label(table, used)
@@ -78,6 +87,7 @@ def _matched_rows(table: Table, layout: Layout, label: list[int] | None, labelle
         raise NoLabel(f"{table.path}: it has no label column{wanted}: name one with --label")
     if label and set(label) & set(used):
         raise DataError(f"{table.path}: {table.title(label[0])} is one of the model's features")
+    _check_units(table, layout, used)
     rows = _gather(table, layout, used, read_labels(table, label) if label and labelled else None)
     return replace(rows, features=pixels.rescaled(rows.features, layout))
 
@@ -118,46 +128,14 @@ def _by_name(table: Table, names: Sequence[str], layout: Layout) -> list[int] | 
     return [places[key(name)].pop(0) for name in wanted]
 
 
-def _by_position(
-    table: Table, layout: Layout, label: list[int] | None
-) -> tuple[list[int], list[int] | None]:
-    """The features and the label of a table laid out like the first, with or without extras."""
-    labels, ignored = set(layout.label_positions), set(layout.ignored_positions)
-    full = range(layout.width + len(labels) + len(ignored))
-    own = [at for at in range(table.head.width) if at not in (label or ())]
-    while True:
-        for absent in (set(), labels, ignored, labels | ignored):
-            kept = [at for at in full if at not in absent]
-            if len(kept) == len(own) and not (label and labels - absent):
-                if layout.picture_shape and labels - absent:
-                    continue  # Tables of pixels differ in where they keep the label.
-                pairs = list(zip(own, kept, strict=True))
-                found = [at for at, original in pairs if original in labels]
-                used = [at for at, original in pairs if original not in labels | ignored]
-                return used, label or found
-        if not own or columns.kind_of(table, own[-1]) != "empty":
-            break
-        own.pop()
-    if len(own) > layout.width:
-        own = [at for at in own if not columns.is_identifier(table, at)]
-    if len(own) > layout.width and not label and (layout.picture_shape or not labels):
-        try:
-            label = guessed_label(table, own)
-        except DataError:
-            if len(own) != layout.width + len(labels):
-                raise
-            label = [own[at] for at in _without(layout.label_positions, ignored)]
-        own = [at for at in own if at not in label]
-    if len(own) != layout.width:
-        raise DataError(
-            f"{table.path}: it has {counted(table.head.width, 'column')}, but the model takes "
-            f"{counted(layout.width, 'feature')}"
-        )
-    return own, label
-
-
-def _without(positions: Sequence[int], removed: set[int]) -> list[int]:
-    return [at - sum(other < at for other in removed) for at in positions]
+def _check_units(table: Table, layout: Layout, used: Sequence[int]) -> None:
+    for k, (at, learned) in enumerate(zip(used, layout.units, strict=False)):
+        unit = "" if k in layout.categories else columns.unit_of(table, at)
+        if unit and learned and unit != learned:
+            cause = f"is in {unit}, but the model learned from {learned}"
+            raise table.error(table.words[at].rows[0], at, cause)
+        if unit and not learned:
+            table.notes.append(f"{table.title(at)} is in {unit}; the training rows had no unit")
 
 
 def _gather(table: Table, layout: Layout, used: Sequence[int], labels: Labels | None) -> Rows:
@@ -181,7 +159,7 @@ def _gather(table: Table, layout: Layout, used: Sequence[int], labels: Labels | 
 
 
 def _category_codes(table: Table, at: int, known: Sequence[str]) -> Array:
-    codes, values = columns.as_text(table, at)
+    codes, values = columns.as_text(table, at, known)
     places = {cells.value_key(value): place for place, value in enumerate(known)}
     if new := [value for value in values if cells.value_key(value) not in places]:
         table.notes.append(f"{table.title(at)} has new values, taken as missing: {listed(new, 3)}")

@@ -68,8 +68,8 @@ def write_table():
 def clusters(write_table):
     """Writes a table of three clusters that lie far apart, sorted by class."""
 
-    def write(path="clusters.csv", names=("ash", "birch", "cedar"), counts=(50, 30, 20)):
-        random = np.random.default_rng(0)
+    def write(path="clusters.csv", names=("ash", "birch", "cedar"), counts=(50, 30, 20), seed=0):
+        random = np.random.default_rng(seed)
         rows = [
             [*random.normal(centre).round(4), name]
             for centre, name, count in zip(CENTRES, names, counts, strict=True)

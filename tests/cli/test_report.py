@@ -75,7 +75,8 @@ def test_the_surest_mistake_comes_first(command, train, clusters, write_table):
 
 
 def test_the_report_does_not_say_where_the_data_lies(train, clusters, tmp_path):
-    train(tmp_path / clusters(), "--test", tmp_path / clusters("new.csv"), "--report", "r.html")
+    new = tmp_path / clusters("new.csv", seed=1)
+    train(tmp_path / clusters(), "--test", new, "--report", "r.html")
     assert tmp_path.name not in Path("r.html").read_text(encoding="utf-8")
 
 

@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
         }
         print(json.dumps(scores.headline() | details))
     else:
-        say(scores.sentence("rows"))
+        say(scores.sentence("row"))
         _say_details(scores)
     return 0
 

@@ -19,7 +19,7 @@ def check_output(option: str, path: str, others: Iterable[str | None], kind: str
     target = os.path.realpath(path)
     if os.path.isdir(target) or not os.path.basename(path):
         raise ValueError(f"{option} needs the name of a file, not the folder {path or '.'}")
-    if any(other and is_same_file(path, other) for other in others):
+    if any(other and _is_same_file(path, other) for other in others):
         raise ValueError(f"{option} would overwrite {path}, which this command also uses")
     if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise ValueError(f"cannot write {path}: it is read-only, or no ordinary file")
@@ -44,7 +44,7 @@ def _check_kind(option: str, path: str, kind: str, suffix: str, signature: bytes
         raise ValueError(f"{option} names the file to write, and {path} exists but is no {kind}")
 
 
-def is_same_file(one: str, other: str) -> bool:
+def _is_same_file(one: str, other: str) -> bool:
     if os.path.exists(one) and os.path.exists(other):
         return os.path.samefile(one, other)
     return os.path.realpath(one) == os.path.realpath(other)

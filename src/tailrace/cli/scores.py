@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailrace.datasets.dataset import Array
+from tailrace.datasets.rows import counted
 
 
 class ClassScore(NamedTuple):
@@ -56,9 +57,9 @@ class Scores:
             "classes": self.classes,
         }
 
-    def sentence(self, rows: str) -> str:
+    def sentence(self, noun: str, detail: str = "") -> str:
         return (
-            f"Accuracy {self.accuracy:.2%} on {len(self.labels):,} {rows} "
+            f"Accuracy {self.accuracy:.2%} on {counted(len(self.labels), noun)}{detail} "
             f'(baseline {self.baseline:.2%}, by always answering "{self.majority_class}")'
         )
 

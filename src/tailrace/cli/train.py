@@ -10,20 +10,16 @@ import signal
 import time
 from collections.abc import Iterator
 
-import numpy as np
-
 from tailrace import models
 from tailrace.cli.answers import classify
 from tailrace.cli.classifiers import INTERRUPTED
-from tailrace.cli.outputs import check_output, is_same_file, unused_path
+from tailrace.cli.holdout import parts_of
+from tailrace.cli.outputs import check_output, unused_path
 from tailrace.cli.scores import Scores
 from tailrace.cli.terminal import say, training_progress, training_sentence
-from tailrace.datasets.dataset import Dataset, Examples
 from tailrace.datasets.loading import load
+from tailrace.datasets.rows import counted
 from tailrace.models.settings import ACTIVATIONS, INITIALIZATIONS, MODELS, OPTIMIZERS, Settings
-from tailrace.models.splitting import stratified_split
-
-TEST_SHARE = 0.2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,13 +71,15 @@ def run(options: argparse.Namespace) -> int:
     out = _checked_paths(options, settings)
     data = load(options.data, label=options.label, test=options.test)
     say(data.summary, aside=options.json)
-    training, test = _split(data, settings.seed)
+    training, test, left_out = parts_of(data, settings.seed)
+    if left_out:
+        say(f"Left out {counted(left_out, 'training row')} found among the test rows", aside=True)
+    # Classes that only the test rows have come last, and the model must not offer them.
+    classes = data.classes[: int(data.labels.max()) + 1]
 
     started = time.perf_counter()
     with training_progress() as progress:
-        model = models.train(
-            *training, data.classes, settings, layout=data.layout, progress=progress
-        )
+        model = models.train(*training, classes, settings, layout=data.layout, progress=progress)
     seconds = time.perf_counter() - started
 
     with _without_interruption():
@@ -94,8 +92,8 @@ def run(options: argparse.Namespace) -> int:
 
     if not options.json:
         say(training_sentence(model))
-        rows = "test rows" if data.test else "rows set aside"
-        say(scores.sentence(f"{rows}, after {seconds:.1f} s"))
+        noun, how = ("test row", "") if data.test else ("row", " set aside")
+        say(scores.sentence(noun, f"{how}, after {seconds:.1f} s"))
         say(f"Saved {path}")
     if flaw:
         spared = f", so {out} is left as it was and the model is in {path}" if is_diverted else ""
@@ -115,8 +113,6 @@ def run(options: argparse.Namespace) -> int:
 
 def _checked_paths(options: argparse.Namespace, settings: Settings) -> str:
     """The model's path, once it is known that the run can end well."""
-    if options.test and is_same_file(options.data, options.test):
-        raise ValueError("--test names the training data, and a score on those rows means nothing")
     stem = os.path.basename(os.path.abspath(options.data)).lstrip(".-").partition(".")[0]
     usual = f"{stem or 'data'}-{settings.model}.safetensors"
     out: str = unused_path(usual) if options.out is None else options.out
@@ -124,20 +120,6 @@ def _checked_paths(options: argparse.Namespace, settings: Settings) -> str:
     if options.report is not None:
         check_output("--report", options.report, [options.data, options.test, out])
     return out
-
-
-def _split(data: Dataset, seed: int) -> tuple[Examples, Examples]:
-    """The rows that training may use, to learn from or to stop on, and the rows to score."""
-    if data.test:
-        return Examples(data.features, data.labels), data.test
-    kept, held = stratified_split(data.labels, TEST_SHARE, np.random.default_rng(seed))
-    if not len(held):
-        raise ValueError(
-            f"{len(kept)} rows in {len(data.classes)} classes leave none to score on: "
-            "give more rows, or --test"
-        )
-    training, test = (Examples(data.features[rows], data.labels[rows]) for rows in (kept, held))
-    return training, test
 
 
 @contextlib.contextmanager

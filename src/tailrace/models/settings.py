@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +11,7 @@ MODELS = ("softmax", "perceptron", "mlp", "cnn")
 ACTIVATIONS = ("relu", "leaky_relu", "elu", "tanh", "sigmoid")
 INITIALIZATIONS = ("he", "glorot", "lecun", "normal", "zeros")
 OPTIMIZERS = ("adam", "sgd", "momentum", "rmsprop", "adagrad")
+LARGEST = 3e38  # Training is in single precision.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,10 +68,14 @@ class Settings:
                 _check_choice(name, value, INITIALIZATIONS)
             case "batch" | "epochs" | "patience":
                 _check_count(name, value)
-            case "rate" if not (_is_below(value, math.inf) and value > 0):
-                raise ValueError(f"rate must be a number above 0, not {value!r}")
-            case "penalty" if not _is_below(value, math.inf):
-                raise ValueError(f"penalty must be a number from 0 up, not {value!r}")
+            case "rate" if not (_is_below(value, LARGEST) and value > 0):
+                raise ValueError(
+                    f"rate must be a number above 0 and below {LARGEST}, not {value!r}"
+                )
+            case "penalty" if not _is_below(value, LARGEST):
+                raise ValueError(
+                    f"penalty must be a number from 0 to below {LARGEST}, not {value!r}"
+                )
             case "validation" if not _is_below(value, 1):
                 raise ValueError(f"validation must be a share from 0 to below 1, not {value!r}")
 

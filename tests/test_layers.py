@@ -5,7 +5,18 @@ from pathlib import Path
 import tailrace
 
 ROOT = Path(tailrace.__file__).parent
-LAYERS = ["cache", "engine", "executors", "formats", "datasets", "v1", "models", "runner", "cli"]
+LAYERS = [
+    "cache",
+    "engine",
+    "executors",
+    "formats",
+    "datasets",
+    "v1",
+    "models",
+    "exporting",
+    "runner",
+    "cli",
+]
 KNOW_NO_GRAPHS = {"formats", "datasets"}
 
 

@@ -86,6 +86,12 @@ def test_cross_entropy_does_not_broadcast_labels(session, labels, logits):
         loss.eval({y: np.ones(labels), z: np.zeros(logits)})
 
 
+def test_labels_may_be_wrapped_in_a_list(session):
+    y, z = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [None, 2])
+    loss = tf.nn.softmax_cross_entropy_with_logits_v2(labels=tf.stop_gradient([y]), logits=z)
+    assert loss.eval({y: np.eye(2), z: [[1, 2]] * 2}) == approx([1.3132616, 0.31326166])
+
+
 def test_one_examples_labels_need_no_batch_axis(session):
     z = tf.placeholder(tf.float32, [None, 2])
     loss = tf.nn.softmax_cross_entropy_with_logits(labels=[0, 1], logits=z)

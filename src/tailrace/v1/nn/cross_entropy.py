@@ -49,7 +49,10 @@ def _as_logits(value: Any) -> Tensor:
 @define("SoftmaxCrossEntropyWithLogits", "features labels")
 def _softmax_cross_entropy(logits: Node, labels: Node, *, axis: int = -1) -> Node:
     if labels.type.shape is not None:
-        # One example's labels may lack the batch axis: that repeats nothing.
+        # Labels may lack the batch axis of one example, or be wrapped in a list of one: neither
+        # repeats anything.
+        while labels.rank > logits.rank and labels.shape[0] == 1:
+            labels = engine.squeeze(labels, 0)
         labels = engine.expand_dims(labels, range(logits.rank - labels.rank))
         fix = "for class numbers, use tf.one_hot or sparse_softmax_cross_entropy_with_logits"
         logits = matching(labels, logits, fix)

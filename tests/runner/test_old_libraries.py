@@ -28,6 +28,7 @@ SCRIPTS = {
         import numpy as np, pytest
         rows = [[1, 2], [3]]
         assert np.array(rows)[[1, 0]].tolist() == [[3], [1, 2]] and np.shape(rows) == (2,)
+        assert np.array(*[[1], float]).dtype == float
         with pytest.raises(ValueError):
             np.array(rows, float)
         """,

@@ -35,6 +35,14 @@ PROGRAMS = {
         "print Old() / 2, 2 / Old(), x",
         "div rdiv div",
     ),
+    "files of either mode": (
+        "import cPickle, csv\n"
+        "cPickle.dump([1], open('a', 'w'))\n"
+        "with open('b', 'wb') as out: csv.writer(out).writerow([2, 'x'])\n"
+        "print cPickle.load(open('a')), list(csv.reader(open('b', 'rb'))),\n"
+        "print open('b', 'rU').read(1).decode('utf-8'), unicode('y', 'utf-8')",
+        "[1] [['2', 'x']] 2 y",
+    ),
     "round": (
         "print round(2.5), round(-0.5), round(0.125, 2), round(2.675, 2), round(25, -1), round(7)",
         "3.0 -1.0 0.13 2.67 30.0 7.0",

@@ -43,8 +43,8 @@ class _OldArrays(ast.NodeTransformer):
             case ast.Call(ast.Name("float" | "int") | ast.Attribute(ast.Name("math"))):
                 node.args = [_numeric(argument) for argument in node.args]
             case ast.Call(
-                ast.Attribute(ast.Name("np" | "numpy"), "array" | "asarray" | "shape"), [_], []
-            ):
+                ast.Attribute(ast.Name("np" | "numpy"), "array" | "asarray" | "shape"), [rows], []
+            ) if not isinstance(rows, ast.Starred):
                 node.func, node.args = _builtin("__ragged__"), [node.func, *node.args]
             case ast.Call(ast.Attribute(ast.Name("np" | "numpy"), "reshape"), [_], [first, *rest]):
                 if first.arg == "newshape":  # By position it suits every release.

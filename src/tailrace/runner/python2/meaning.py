@@ -11,19 +11,14 @@ OWNER, INDEX = "__dividend_owner__", "__dividend_index__"
 
 
 def preserve(tree: ast.Module) -> ast.Module:
-    """Rewrite `/` and unpickling, and import the Python 2 builtins that the module mentions."""
+    """Rewrite `/` and what mixes text with bytes, and import the builtins that this needs."""
     from tailrace.runner.python2 import runtime
 
     if "division" not in detection.future_features(tree):
         tree = _ClassicDivision().visit(tree)
-    mentioned = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(name):
-                mentioned.add(name)
-            # Python 2 pickled text and arrays alike as bytes, which only Latin-1 reads back.
-            case ast.Call(ast.Attribute(ast.Name("pickle"), "load" | "loads"), [_], []):
-                node.keywords.append(ast.keyword("encoding", ast.Constant("latin1")))
+    for call in [node for node in ast.walk(tree) if isinstance(node, ast.Call)]:
+        _allow_text_or_bytes(call)
+    mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     # As globals they yield to the program's own names, just as builtins do.
     if needed := sorted(mentioned.intersection(runtime.__all__)):
         position = int(ast.get_docstring(tree) is not None)
@@ -32,6 +27,27 @@ def preserve(tree: ast.Module) -> ast.Module:
         imports = ast.ImportFrom(RUNTIME, [ast.alias(name) for name in needed], 0)
         tree.body.insert(position, ast.copy_location(imports, tree.body[position]))
     return ast.fix_missing_locations(tree)
+
+
+def _allow_text_or_bytes(call: ast.Call) -> None:
+    """The two were one type, so a file's mode did not matter, and text could be decoded."""
+    match call:
+        # Python 2 pickled text and arrays alike as bytes, which only Latin-1 reads back.
+        case ast.Call(ast.Attribute(ast.Name("pickle"), "load" | "loads"), [_], []):
+            call.keywords.append(ast.keyword("encoding", ast.Constant("latin1")))
+    match call:
+        case ast.Call(ast.Attribute(ast.Name("pickle"), "load" | "dump")):
+            call.func, call.args = _load("__with_binary_file__"), [call.func, *call.args]
+        case ast.Call(ast.Attribute(ast.Name("csv"), "reader" | "writer" | "DictReader"), [_, *_]):
+            call.args[0] = ast.Call(_load("__as_text_file__"), [call.args[0]], [])
+        case ast.Call(ast.Attribute(owner, "decode"), [ast.Constant(str(codec)), *_]) if (
+            codec.lower() in ("utf8", "utf-8")
+        ):
+            call.func, call.args = _load("__decode__"), [owner, *call.args]
+        case ast.Call(ast.Name("str"), [_, ast.Constant("utf8" | "utf-8"), *_]):  # Once `unicode`.
+            call.func = _load("__decode__")
+        case ast.Call(ast.Name("open"), [_, ast.Constant("U" | "rU")]):
+            call.args[1] = ast.Constant("r")
 
 
 class _ClassicDivision(ast.NodeTransformer):

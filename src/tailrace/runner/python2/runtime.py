@@ -1,8 +1,10 @@
 """Python 2's division, and those of its builtins that Python 3 dropped or changed."""
 
 import builtins
+import codecs
 import functools
 import importlib
+import io
 import itertools
 import math
 import operator
@@ -13,8 +15,11 @@ from typing import Any
 
 __all__ = [
     "StandardError",
+    "__as_text_file__",
+    "__decode__",
     "__divide__",
     "__divide_in_place__",
+    "__with_binary_file__",
     "basestring",
     "cmp",
     "file",
@@ -90,6 +95,26 @@ def _are_integers(*operands: Any) -> bool:
         and numpy.asarray(operand).dtype.kind in "biu"
         for operand in operands
     )
+
+
+def __with_binary_file__(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """`pickle.load(file)` and `pickle.dump(value, file)`"""
+    position = function.__name__ == "dump"
+    if len(args) > position and isinstance(args[position], io.TextIOWrapper):
+        return function(*args[:position], args[position].buffer, *args[position + 1 :], **kwargs)
+    return function(*args, **kwargs)
+
+
+def __as_text_file__(file: Any) -> Any:
+    """Unlike a TextIOWrapper, these hold nothing back, and leave the file open."""
+    if not isinstance(file, io.BufferedIOBase):
+        return file
+    return codecs.getwriter("utf-8")(file) if file.writable() else codecs.iterdecode(file, "utf-8")
+
+
+def __decode__(data: Any, *args: Any, **kwargs: Any) -> Any:
+    """`data.decode("utf-8")`, which has been done already if it was read as text."""
+    return data if isinstance(data, str) else data.decode(*args, **kwargs)
 
 
 def round(number: Any, ndigits: int = 0) -> float:

@@ -18,6 +18,7 @@ from .model import Model
 from .network import Layer
 from .settings import Settings
 from .splitting import stratified_split
+from .upstrokes import with_upstrokes
 
 WARM_UP = 0.05  # The share of the steps over which the rate rises.
 STREAM_STEPS = 100  # On a stream, the rate falls as one over the root of the steps in this unit.
@@ -69,11 +70,15 @@ def teach(
     labels = _checked(labels, len(features), len(classes))
     rows, held = stratified_split(labels, settings.validation, learner.random)
     inputs = learner.network.prepared(features)
+    lessons = inputs, labels, rows
+    if settings.augment:
+        layout = learner.network.preprocessing.layout
+        lessons = with_upstrokes(*lessons, classes, layout, learner.random)
     epochs: list[Epoch] = []
     best: tuple[Epoch, tuple[Layer, ...]] | None = None
     ending: Literal["finished", "no improvement", "interrupted"] = "finished"
     try:
-        for report in _reports(learner, inputs, labels, rows, held):
+        for report in _reports(learner, *lessons, held):
             if epoch := report.finished:
                 epochs.append(epoch)
                 if best is None or _merit(epoch) > _merit(best[0]):

@@ -82,3 +82,24 @@ def test_philox_gives_its_published_answer():
     """The first known-answer vector of the Random123 library: a key and a counter of zeros."""
     words = e.random_words(e.constant([0, 0, 0]), 4).value
     assert words.tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
+
+
+def test_a_slice_sees_through_a_long_chain_of_joins():
+    y = x = e.parameter(e.Type(np.dtype("f8"), (N, 1)))
+    for number in range(2000):
+        y = e.concat([y, x + number], 1)
+    program = e.Program.simplified([x], [], [e.take(y, 1, 4, 1)])
+    assert [node.primitive for node in program.nodes] == [e.PARAMETER, e.CONSTANT, e.ADD]
+    assert Interpreter(program, [])([1], [np.array([[0.5]])]) == [3.5]
+
+
+def test_a_spread_that_does_not_fit_is_refused():
+    x = e.parameter(e.Type(np.dtype("f4"), (N, 3)))
+    with pytest.raises(e.ShapeError, match="3 from position 2 of 4"):
+        e.spread(x, 1, 2, 4)
+
+
+def test_a_single_row_that_was_repeated_to_a_length_from_data_gets_its_whole_gradient():
+    x, y = (e.parameter(e.Type(np.dtype("f8"), (rows,))) for rows in (N, e.UNKNOWN))
+    program = e.Program.simplified([x, y], [], e.gradients([x * y], [x]))
+    assert Interpreter(program, [])([1], [np.ones(1), np.array([1.0, 2, 3])]) == [6]

@@ -1,10 +1,13 @@
+import multiprocessing
 import sys
+import threading
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from tailrace import engine as e
-from tailrace.executors import Cell, Function, Traced, expecting, profile, settings, tiers
+from tailrace.executors import Cell, Function, Traced, blas, expecting, profile, settings, tiers
 from tailrace.executors.native import compiler
 
 F32 = np.dtype("f4")
@@ -167,3 +170,33 @@ def test_a_containers_quota_is_read(files, cores, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert settings._quota(str(tmp_path)) == cores
+
+
+def test_feeds_of_many_widths_share_their_working_memory(compilations, monkeypatch):
+    def trace(types):
+        grown = e.EXP(x := e.parameter(types[0]))
+        return Traced(e.Program([x], [], [e.reduce(e.MAX, grown / e.reduce(e.SUM, grown))]), [])
+
+    monkeypatch.setenv("TAILRACE_EXECUTOR", "native")
+    function, feeds = Function(trace, [True], "widths"), np.zeros(2048 * 500, F32)
+    function([feeds.reshape(2048, 500)])
+    tracemalloc.start()
+    for width in (499, 498, 497):
+        [share] = function([feeds[: 2048 * width].reshape(2048, width)])
+        assert share == pytest.approx(1 / 2048 / width)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < feeds.nbytes
+
+
+def product_in_a_child():
+    square = np.ones((100, 100), F32)
+    return blas.Arrays().matmul(square, square)[0, 0]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_during_another_threads_product_can_multiply():
+    blas._limiting.acquire()
+    threading.Timer(0.2, blas._limiting.release).start()
+    with multiprocessing.get_context("fork").Pool(1) as children:
+        assert children.apply_async(product_in_a_child).get(timeout=30) == 100

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tailrace import engine as e
-from tailrace.executors import Cell
-from tailrace.executors.native import compiler, llvm
+from tailrace.executors import Cell, storage
+from tailrace.executors.native import compiler, llvm, pool
 from tailrace.executors.native.manifest import Outlook
 from tailrace.executors.native.regions import NativeProgram
 from tailrace.executors.native.target import NEON
@@ -185,3 +185,41 @@ def test_the_pool_is_generated_for_neon():
     from tailrace.executors.native.codegen.runtime import write_runtime
 
     assert llvm.object_code(write_runtime(NEON), NEON)[18] == 183
+
+
+def test_a_script_that_joins_all_its_threads_does_not_wait_for_the_workers():
+    before = threading.enumerate()
+    trained(threads=7)
+    assert threading.enumerate() == before
+
+
+def test_a_worker_that_cannot_be_started_changes_nothing(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    expected = trained(threads=3)
+    monkeypatch.setattr(pool, "_pools", [])
+    monkeypatch.setattr(pool._thread, "start_new_thread", refuse)
+    assert trained(threads=3) == expected
+
+
+def test_a_size_that_once_ran_out_of_memory_can_be_tried_again(monkeypatch):
+    def refuse(size):
+        raise MemoryError
+
+    x, many = floats(N, 20), np.ones((100_000, 20), F32)
+    grown = e.EXP(x)
+    program = e.Program([x], [], [grown / e.reduce(e.SUM, grown, 0)])
+    native = NativeProgram(program, [], [4], [many[:4]], threads=1)
+    native.bind([4])
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(storage, "aligned_zeros", refuse)
+        native.bind([len(many)])
+    np.testing.assert_allclose(native.bind([len(many)])([many])[0], 1e-5, rtol=1e-2)
+
+
+def test_programs_that_read_alike_find_their_own_arrays():
+    x, offsets, two = floats(N, 3), e.constant([1, 2, 3], F32), e.constant(2, F32)
+    for other_two in (two, e.constant(2, F32)):
+        [result] = run([x], [x * two * other_two + offsets], [np.ones((1, 3), F32)])
+        assert result.tolist() == [[5, 6, 7]]

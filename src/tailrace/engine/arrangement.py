@@ -7,6 +7,7 @@ inside a node; the functions here take either kind.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -27,12 +28,15 @@ from .types import (
     broadcast_shapes,
     count,
     is_determined,
+    is_static,
     show,
     unify,
     unify_shapes,
 )
 
 Axes = int | Iterable[int] | None
+# With more terms, a float32 sum is taken in float64: the late ones would be lost to rounding.
+LONGEST_NARROW_SUM = 1 << 20
 
 
 def positive_axis(axis: int, rank: int) -> int:
@@ -175,7 +179,7 @@ def full_like(x: Node, value: float) -> Node:
 def _sum_to(xp: Any, x: Any, *dims: Any) -> Any:
     shape = (1,) * (np.ndim(x) - len(dims)) + integers(dims)
     axes = tuple(axis for axis, dim in enumerate(shape) if dim == 1)
-    return xp.sum(x, axes).reshape(integers(dims))
+    return _sum(xp, x, axes).reshape(integers(dims))
 
 
 SUM_TO = Primitive(
@@ -189,7 +193,8 @@ SUM_TO = Primitive(
 def sum_to(x: Node, dims: Sequence[Length]) -> Node:
     """Undo a broadcast. Only where data decides a length is the choice of axes left to run time."""
     shape = shape_from(dims)
-    if not is_determined(shape):
+    # Against a length that data decides, a symbol may turn out to have been a repeated 1.
+    if not is_determined(shape) or not (is_static(shape) or is_determined(x.type.shape)):
         return SUM_TO(x, *map(as_node, dims))
     padded = (1,) * (x.rank - len(shape)) + shape
     axes = [axis for axis, dim in enumerate(padded) if dim == 1 and x.shape[axis] != 1]
@@ -254,10 +259,18 @@ def _product_gradient(grad: Node, out: Node, x: Node, axes: tuple[int, ...]) -> 
     return [expand_dims(grad * reduce(PRODUCT, safe, axes), axes) / safe * factor]
 
 
+def _sum(xp: Any, x: Any, axes: tuple[int, ...] | None) -> Any:
+    if x.size > LONGEST_NARROW_SUM and x.dtype == np.float32:
+        terms = x.size if axes is None else math.prod(x.shape[axis] for axis in axes)
+        if terms > LONGEST_NARROW_SUM:
+            return xp.sum(x, axes, dtype=np.float64).astype(x.dtype)
+    return xp.sum(x, axes, dtype=x.dtype)
+
+
 SUM = _reduction(
     "sum",
     NUMBERS,
-    lambda xp, x, axes: xp.sum(x, axes, dtype=x.dtype),
+    _sum,
     lambda grad, out, x, axes: [broadcast(expand_dims(grad, axes), lengths(x))],
 )
 PRODUCT = _reduction(
@@ -286,7 +299,9 @@ def _window(start: Any, size: Any, axis: int, step: int) -> tuple[slice, ...]:
     return (slice(None),) * axis + (slice(first, stop if stop >= 0 else None, step),)
 
 
-def _check_window(start: int, size: int, whole: int, axis: int, step: int) -> None:
+def _check_window(start: Dim, size: Dim, whole: Dim, axis: int, step: int) -> None:
+    if not (isinstance(start, int) and isinstance(size, int) and isinstance(whole, int)):
+        return
     if size < 0 or (size and not (0 <= start < whole and 0 <= start + (size - 1) * step < whole)):
         raise ShapeError(f"cannot take {size} from position {start} of {whole} on axis {axis}")
 
@@ -297,9 +312,7 @@ def _slice(xp: Any, x: Any, start: Any, size: Any, axis: int, step: int) -> Any:
 
 
 def _sliced(x: Node, start: Node, size: Node, axis: int, step: int) -> Shape:
-    first, taken, whole = dim_of(start), dim_of(size), x.shape[axis]
-    if isinstance(first, int) and isinstance(taken, int) and isinstance(whole, int):
-        _check_window(first, taken, whole, axis, step)
+    _check_window(dim_of(start), dim_of(size), x.shape[axis], axis, step)
     return replaced(x.shape, axis, *shape_from([size]))
 
 
@@ -323,14 +336,20 @@ def take(x: Node, axis: int, start: Length, size: Length, step: int = 1) -> Node
 
 
 def _spread(xp: Any, x: Any, start: Any, size: Any, axis: int, step: int) -> Any:
+    _check_window(int(start), x.shape[axis], int(size), axis, step)
     result = np.zeros(replaced(x.shape, axis, int(size)), x.dtype)
     result[_window(start if x.shape[axis] else 0, x.shape[axis], axis, step)] = x
     return result
 
 
+def _spread_out(x: Node, start: Node, size: Node, axis: int, step: int) -> Shape:
+    _check_window(dim_of(start), x.shape[axis], dim_of(size), axis, step)
+    return replaced(x.shape, axis, *shape_from([size]))
+
+
 SPREAD = Primitive(
     "spread",
-    shape=lambda x, start, size, axis, step: replaced(x.shape, axis, *shape_from([size])),
+    shape=_spread_out,
     evaluate=_spread,
     gradient=lambda grad, out, x, start, size, axis, step: [
         take(grad, axis, start, length(x, axis), step)
@@ -343,15 +362,25 @@ def spread(x: Node, axis: int, start: Length, size: Length, step: int = 1) -> No
     return SPREAD(x, as_node(start), as_node(size), axis=positive_axis(axis, x.rank), step=step)
 
 
+def _fixed_window(node: Node) -> range | None:
+    part, whole = (node, node.inputs[0]) if node.primitive is SLICE else (node.inputs[0], node)
+    if part.type.shape is None or whole.type.shape is None:
+        return None
+    axis, step = node.attrs["axis"], node.attrs["step"]
+    match dim_of(node.inputs[1]), part.shape[axis], whole.shape[axis]:
+        case int(start), int(size), int():
+            return range(start, start + size * step, step)
+    return None
+
+
+def has_fixed_window(node: Node) -> bool:
+    """Whether a SLICE's or a SPREAD's positions are numbers, which its shape rule has checked."""
+    return _fixed_window(node) is not None
+
+
 def static_window(node: Node) -> range | None:
     """The run of positions that a SLICE reads or a SPREAD fills, if all of them are numbers."""
-    part, whole = (node, node.inputs[0]) if node.primitive is SLICE else (node.inputs[0], node)
-    if part.type.shape is None or whole.type.shape is None or node.attrs["step"] != 1:
-        return None
-    match dim_of(node.inputs[1]), part.shape[node.attrs["axis"]], whole.shape[node.attrs["axis"]]:
-        case int(start), int(size), int():
-            return range(start, start + size)
-    return None
+    return _fixed_window(node) if node.attrs["step"] == 1 else None
 
 
 def _joined(*parts: Node, axis: int) -> Shape:

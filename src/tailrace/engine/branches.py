@@ -91,7 +91,7 @@ def _gradient(
 def _is_harmless(node: Node) -> bool:
     """Whether a node cannot fail, and costs about as much as reading its operands."""
     if node.primitive in (arrange.SLICE, arrange.SPREAD):
-        return node.inputs[1].value is not None
+        return arrange.has_fixed_window(node)
     if node.primitive is POWER:
         return node.dtype.kind == "f"
     return not node.inputs or node.primitive.elementwise or node.primitive in _LIGHT

@@ -17,8 +17,11 @@ _FEW_ELEMENTS = 2000
 
 
 def _gather(xp: Any, x: Any, indices: Any) -> Any:
-    """Not `take`, which first copies the whole of an array that has padded rows."""
-    return xp.asarray(x)[xp.asarray(indices, INDEX)]
+    """Not `take`, which first copies the whole of an array that has padded rows.
+
+    The ellipsis keeps a single string in an array.
+    """
+    return xp.asarray(x)[xp.asarray(indices, INDEX), ...]
 
 
 GATHER = Primitive(

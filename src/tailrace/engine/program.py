@@ -64,6 +64,11 @@ class Program:
         """Whether the feeds' shapes settle every shape."""
         return all(is_determined(node.type.shape) for node in self.nodes)
 
+    @property
+    def arrays(self) -> list[Node]:
+        """The constants that the listing does not spell out, in the order that it names them."""
+        return [node for node in self.nodes if node.value is not None and node.rank]
+
     def check(self) -> None:
         """Assert that every node has the type that its primitive gives it."""
         for node in self.nodes:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from . import arrangement as arrange
 from . import control, matrices
 from . import elementwise as each
@@ -59,23 +61,33 @@ def slice_through(node: Node) -> Node | None:
     if node.primitive is not arrange.SLICE or not is_determined(node.type.shape):
         return None
     whole, axis, window = node.inputs[0], node.attrs["axis"], arrange.static_window(node)
-    if not window or whole.attrs.get("axis") != axis or not is_determined(whole.type.shape):
+    # A loop, since what was joined a piece at a time is nested as deeply as it is long.
+    while window and whole.attrs.get("axis") == axis and is_determined(whole.type.shape):
+        if whole.primitive is arrange.SPREAD and (filled := arrange.static_window(whole)):
+            if window.stop <= filled.start or filled.stop <= window.start:
+                return arrange.full_like(node, 0)
+            found = _within(whole.inputs[:1], axis, window.start - filled.start, len(window))
+        elif whole.primitive is arrange.CONCAT:
+            found = _within(whole.inputs, axis, window.start, len(window))
+        else:
+            break
+        if found is None:
+            break
+        whole, window = found
+    if not window or whole is node.inputs[0]:
         return None
-    if whole.primitive is arrange.SPREAD and (filled := arrange.static_window(whole)):
-        if window.stop <= filled.start or filled.stop <= window.start:
-            return arrange.full_like(node, 0)
-        pieces, start = whole.inputs[:1], filled.start
-    elif whole.primitive is arrange.CONCAT:
-        pieces, start = whole.inputs, 0
-    else:
-        return None
+    return arrange.take(whole, axis, window.start, len(window))
+
+
+def _within(pieces: Sequence[Node], axis: int, start: int, count: int) -> tuple[Node, range] | None:
+    """The one of several pieces in a row that holds all these positions, and where it does."""
     for piece in pieces:
         size = piece.type.shape and piece.shape[axis]
-        if not isinstance(size, int) or window.start < start:
+        if not isinstance(size, int) or start < 0:
             break
-        if window.stop <= start + size:
-            return arrange.take(piece, axis, window.start - start, len(window))
-        start += size
+        if start + count <= size:
+            return piece, range(start, start + count)
+        start -= size
     return None
 
 

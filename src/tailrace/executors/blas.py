@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
 from typing import Any
 
@@ -18,6 +19,12 @@ SMALLEST_THREADED = 1 << 31
 LARGEST_LEFT_ALONE = 1 << 16  # BLAS starts no threads for these.
 
 _limiting = threading.Lock()
+if hasattr(os, "register_at_fork"):  # A child would wait for ever for another thread's product.
+    os.register_at_fork(
+        before=_limiting.acquire,
+        after_in_parent=_limiting.release,
+        after_in_child=_limiting.release,
+    )
 
 
 class Arrays:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
 
-from .storage import Cell
+from .storage import Cell, Scratch
 from .tiers import Run, Tiers
 
 MOST_SIGNATURES = 4096  # Past this, those that are still in use are bound again.
@@ -33,6 +33,7 @@ class Function:
         self._trace, self._any_rows, self._name = trace, any_rows, name
         self._programs: dict[tuple[Type, ...], Tiers | None] = {}
         self._runs: dict[Hashable, Run] = {}
+        self._scratch = Scratch()
 
     def __call__(self, feeds: Sequence[Array]) -> list[Array]:
         signature: tuple[object, ...] = ()
@@ -63,7 +64,7 @@ class Function:
         if tiers := self._programs.get(general):
             return tiers, tuple(symbols)
         exact = tuple(map(type_of, feeds))
-        tiers = self._programs.get(exact) or Tiers(*self._trace(exact), self._name)
+        tiers = self._programs.get(exact) or self._tiers(self._trace(exact))
         self._programs[exact] = tiers
         return tiers, ()
 
@@ -72,4 +73,7 @@ class Function:
             traced = self._trace(types)
         except SizeNeeded:
             return None
-        return Tiers(*traced, self._name) if traced.program.is_determined else None
+        return self._tiers(traced) if traced.program.is_determined else None
+
+    def _tiers(self, traced: Traced) -> Tiers:
+        return Tiers(*traced, self._name, self._scratch)

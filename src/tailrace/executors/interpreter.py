@@ -117,7 +117,8 @@ class _Subprogram:
         self._results, self._evaluate, self._caller = program.results, evaluate, caller
 
     def __call__(self, feeds: Sequence[Any]) -> list[Array]:
-        return self._evaluate(self._caller.sizes, feeds)
+        arrays = [x if x.__class__ is np.ndarray else as_array(x) for x in feeds]
+        return self._evaluate(self._caller.sizes, arrays)
 
     def empty_stacks(self) -> list[Array]:
         shapes = (

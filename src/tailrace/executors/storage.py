@@ -53,6 +53,19 @@ def aligned_zeros(size: int) -> Array:
     return raw[start : start + size]
 
 
+class Scratch:
+    """Working memory for compiled steps that never run at once. It keeps nothing between calls."""
+
+    def __init__(self) -> None:
+        self._block = aligned_zeros(0)
+
+    def room(self, size: int) -> Array:
+        """At least so many bytes. Outgrown blocks may still be held, so it grows by doubling."""
+        if size > len(self._block):
+            self._block = aligned_zeros(max(size, 2 * len(self._block)))
+        return self._block
+
+
 class Cell:
     """One piece of state, zero at first. Compiled code holds its address, so it never moves.
 
@@ -64,7 +77,8 @@ class Cell:
     ) -> None:
         self.on_non_finite = on_non_finite if dtype.kind == "f" else None
         if dtype.hasobject:
-            self.array = np.full(shape, b"", dtype)
+            # A view, like every Cell's array: that is how executors know to copy it.
+            self.array = np.full(shape, b"", dtype)[...]
             return
         is_transposed = len(shape) == 2 and inner_dimension(shape) == 0
         stored, room = shape[::-1] if is_transposed else shape, row_room(shape, dtype.itemsize)

@@ -21,7 +21,7 @@ from tailrace.engine import Array, Node, Program
 from . import settings
 from .interpreter import Interpreter
 from .profile import Record
-from .storage import Cell
+from .storage import Cell, Scratch
 
 if TYPE_CHECKING:
     from .native.regions import NativeProgram
@@ -57,8 +57,10 @@ def expecting(calls: int) -> Iterator[None]:
 class Tiers:
     """A Program, with the interpreter and whatever native code it has earned."""
 
-    def __init__(self, program: Program, cells: Sequence[Cell], name: str) -> None:
-        self._program, self._cells = program, cells
+    def __init__(
+        self, program: Program, cells: Sequence[Cell], name: str, scratch: Scratch
+    ) -> None:
+        self._program, self._cells, self._scratch = program, cells, scratch
         self._interpreter = Interpreter(program, cells)
         self._compiled: dict[Sizes, NativeProgram] = {}
         fed = ", ".join(str(x.type) for x in program.feeds)
@@ -109,7 +111,9 @@ class Tiers:
     def _compile(self, sizes: Sizes, feeds: Sequence[Array]) -> None:
         from .native.regions import NativeProgram
 
-        native = NativeProgram(self._program, self._cells, sizes, feeds, self._threads)
+        native = NativeProgram(
+            self._program, self._cells, sizes, feeds, self._threads, self._scratch
+        )
         self._compiled[sizes] = native
         self._calls, self._lost = 0, 0.0
         self._record.notes.pop(NOT_HOT, None)

@@ -18,7 +18,7 @@ from .target import Target
 
 def compile_program(program: Program, outlook: Outlook, target: Target) -> tuple[Manifest, bytes]:
     costs = Costs(target, outlook.sizes)
-    kernels = choose_layouts(translate(program, outlook.mostly_zeros), costs)
+    kernels = choose_layouts(translate(program, outlook), costs)
     plan = schedule(kernels, costs, outlook.threads)
     memory = Memory(plan, frame.SIZES + len(outlook.sizes))
     text = write_step(plan, memory, costs, program)

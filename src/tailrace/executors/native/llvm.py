@@ -12,7 +12,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from tailrace import cache
+from tailrace import cache, engine, executors
 
 from .target import Target
 
@@ -29,10 +29,12 @@ def cached(description: str, target: Target, make: Callable[[], bytes]) -> bytes
 
 @functools.cache
 def _compiler_version() -> object:
-    """Any change to the executors' source counts, not just a release."""
-    folders = os.walk(os.path.dirname(os.path.dirname(__file__)))
+    """Any change to the source counts, not just a release. Some installers fix all the dates."""
+    packages = (*engine.__path__, *executors.__path__)
+    folders = (folder for package in packages for folder in os.walk(package))
     paths = [os.path.join(top, name) for top, _, names in folders for name in names]
-    sources = [(path, os.stat(path).st_mtime_ns) for path in sorted(paths) if path.endswith(".py")]
+    files = {path: os.stat(path) for path in sorted(paths) if path.endswith(".py")}
+    sources = [(path, file.st_mtime_ns, file.st_size) for path, file in files.items()]
     return sources, llvmlite.__version__, sys.version
 
 

@@ -19,7 +19,7 @@ class Manifest(NamedTuple):
     words: int
     threads: int
     state: list[tuple[int, int]]  # A word, and the number of the piece of state.
-    constants: list[tuple[int, int]]  # A word, and the number of the node.
+    constants: list[tuple[int, int]]  # A word, and the number among the Program's arrays.
     # A first word, the copies, the item size, and the lengths, innermost last. Each length is a
     # factor and a symbol, or -1 for none.
     scratch: list[tuple[int, int, int, list[tuple[int, int]]]]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import _thread
+import contextlib
 import ctypes
 import os
 import sys
@@ -51,10 +53,11 @@ class _Pool:
         for worker in range(int(self._table[frame.WORKERS]) + 1, min(threads, MOST_THREADS)):
             lock = self._table[worker * frame.MAILBOX_WORDS + frame.LOCK] = new_lock()
             ctypes.pythonapi.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
-            threading.Thread(
-                None, work, f"tailrace-{worker}", (self.address, worker), daemon=True
-            ).start()
             self._table[frame.WORKERS] = worker
+            # Not `threading`, or a script that joins all of its threads would wait for these. If
+            # the system has none to spare, the caller does that worker's share.
+            with contextlib.suppress(RuntimeError):
+                _thread.start_new_thread(work, (self.address, worker))
 
 
 def _compile(target: Target) -> bytes:

@@ -11,9 +11,9 @@ import numpy as np
 from tailrace import engine
 from tailrace.engine import Array, Node, Program, bodies
 
-from ..interpreter import Evaluator, as_array
+from ..interpreter import Evaluator
 from ..row_updates import row_updates
-from ..storage import Cell
+from ..storage import Cell, Scratch
 from .manifest import Outlook
 from .step import NativeStep
 from .support import LEAVES, data_operands, obstacle, storage_obstacle
@@ -35,9 +35,10 @@ class NativeProgram:
         sizes: Sequence[int],
         feeds: Sequence[Array],
         threads: int,
+        scratch: Scratch | None = None,
     ) -> None:
         self._program, self._cells = program, dict(zip(program.state, cells, strict=True))
-        self._outlook = Outlook(tuple(sizes), threads, ())
+        self._outlook, self._scratch = Outlook(tuple(sizes), threads, ()), scratch or Scratch()
         self._sparse = {
             x for x, array in zip(program.feeds, feeds, strict=True) if _is_sparse(array)
         }
@@ -65,7 +66,8 @@ class NativeProgram:
         """`feeds` and `state` are the nodes of the whole that the part's own stand for."""
         sparse = tuple(number for number, x in enumerate(feeds) if x in self._sparse)
         outlook = self._outlook._replace(mostly_zeros=sparse)
-        return NativeStep(part, [self._cells[x] for x in state], outlook, current_target())
+        cells = [self._cells[x] for x in state]
+        return NativeStep(part, cells, outlook, current_target(), self._scratch)
 
     def _divide(self) -> None:
         program = self._program
@@ -96,7 +98,9 @@ class NativeProgram:
             inputs = [x for x in outside if x in levels or x.primitive is engine.PARAMETER]
             if level % 2:
                 leaves = [x for x in outside if x not in inputs]
-                body = functools.partial(_NativeBody, threads=self._outlook.threads)
+                body = functools.partial(
+                    _NativeBody, threads=self._outlook.threads, scratch=self._scratch
+                )
                 evaluator = Evaluator(inputs, [*leaves, *nodes], outputs, prepare=body)
                 self._stages.append((inputs, outputs, evaluator))
             elif nodes or updates:
@@ -163,16 +167,17 @@ class NativeProgram:
 class _NativeBody:
     """The body of a loop or a branch: compiled when it first runs, and one call for each trip."""
 
-    def __init__(self, program: Program, threads: int) -> None:
-        self._program, self._threads = program, threads
+    def __init__(self, program: Program, threads: int, scratch: Scratch) -> None:
+        self._program, self._threads, self._scratch = program, threads, scratch
         self._native: NativeProgram | None = None
         self._bound: tuple[Sequence[int], Run] | None = None
 
     def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
-        feeds = [x if x.__class__ is np.ndarray else as_array(x) for x in feeds]
         if self._bound is None or self._bound[0] != sizes:
             if self._native is None:
-                self._native = NativeProgram(self._program, (), sizes, feeds, self._threads)
+                self._native = NativeProgram(
+                    self._program, (), sizes, feeds, self._threads, self._scratch
+                )
             self._bound = sizes, self._native.bind(sizes)
         return self._bound[1](feeds)
 

@@ -15,7 +15,7 @@ import numpy as np
 from tailrace.engine import Array, EvaluationError, Node, Program, concrete, type_of
 
 from ..interpreter import Interpreter
-from ..storage import LINE, Cell, address_of, aligned_zeros, padded
+from ..storage import LINE, Cell, Scratch, address_of, padded
 from . import frame, llvm
 from .manifest import Manifest, Outlook
 from .pool import pool_for
@@ -29,7 +29,12 @@ class NativeStep:
     """Every node of the Program must have a native rule."""
 
     def __init__(
-        self, program: Program, cells: Sequence[Cell], outlook: Outlook, target: Target
+        self,
+        program: Program,
+        cells: Sequence[Cell],
+        outlook: Outlook,
+        target: Target,
+        scratch: Scratch,
     ) -> None:
         def build() -> bytes:
             from .compiler import compile_program
@@ -44,24 +49,21 @@ class NativeStep:
         self._entry = ENTRY(self._library.address("step"))
         self._frame = np.zeros(manifest.words, np.int64)
         self._frame[frame.ARRAY_TYPE] = id(np.ndarray)
-        self._constants = [
-            _fitted(program.nodes[number].known, program.nodes[number], ())
-            for _, number in manifest.constants
-        ]
+        arrays = program.arrays
+        self._constants = [_fitted(arrays[i].value, arrays[i], ()) for _, i in manifest.constants]
         for (word, _), array in zip(manifest.constants, self._constants, strict=True):
             self._frame[word] = address_of(array)
         for word, number in manifest.state:
             self._frame[word] = address_of(cells[number].array)
         self._capacity: Sequence[int] | None = None
-        self._scratch = aligned_zeros(0)
+        self._scratch, self._block = scratch, scratch.room(0)
 
     def _make_room(self, sizes: Sequence[int]) -> None:
-        """Room grows by doubling, so that a size that creeps up costs little."""
+        """Lay the temporaries out, unless they have been for sizes as large."""
         if self._capacity is not None and all(map(int.__le__, sizes, self._capacity)):
             return
-        doubled = [1 << size.bit_length() for size in sizes]
-        self._capacity = list(map(max, doubled, self._capacity or doubled))
-        values, needs = [*self._capacity, 1], Counter[tuple[int, int]]()
+        capacity = list(map(max, sizes, self._capacity or sizes))
+        values, needs = [*capacity, 1], Counter[tuple[int, int]]()
         for word, copies, itemsize, dims in self.manifest.scratch:
             *outer, inner = (factor * values[symbol] for factor, symbol in dims)
             size = math.prod(outer) * padded(inner, itemsize) * itemsize
@@ -73,8 +75,10 @@ class NativeStep:
             for key in keys:
                 starts[key[1]], end = end, end + needs[key] + LINE
             end += GAP
-        self._scratch = aligned_zeros(end)
-        self._frame[list(starts)] = [address_of(self._scratch) + start for start in starts.values()]
+        self._capacity = None  # Memory may run out here, or Ctrl-C be pressed.
+        self._block = self._scratch.room(end)
+        self._frame[list(starts)] = [address_of(self._block) + start for start in starts.values()]
+        self._capacity = capacity
 
     def bind(self, sizes: Sequence[int]) -> Callable[[Sequence[Array]], list[Array]]:
         """The step for these sizes. It checks every feed before it touches any."""
@@ -84,14 +88,13 @@ class NativeStep:
         if self.manifest.threads > 1:
             table[[frame.POOL, frame.DISPATCH]] = pool_for(self.manifest.threads, self._target)
         entry, address, empty = self._entry, ctypes.c_void_p(address_of(table)), np.empty
-        nodes = self._program.feeds
         types = [(concrete(node.shape, sizes), node.dtype) for node in self._program.results]
 
-        def run(feeds: Sequence[Array], _memory: object = (table, self._scratch)) -> list[Array]:
+        def run(feeds: Sequence[Array], _memory: object = (table, self._block)) -> list[Array]:
             results = [empty(shape, dtype) for shape, dtype in types] if types else []
             status = entry(address, (*feeds, *results))
             if status == frame.UNFIT_FEED:
-                return run([_fitted(x, feed, sizes) for x, feed in zip(feeds, nodes, strict=True)])
+                return run(self._fitted_feeds(feeds, sizes))
             if status == frame.CHECK_FAILED:  # Nothing has changed. The interpreter says why.
                 return Interpreter(self._program, self._cells)(sizes, feeds)
             if status == frame.DONE_BUT_NON_FINITE:
@@ -100,6 +103,11 @@ class NativeStep:
             return results
 
         return run
+
+    def _fitted_feeds(self, feeds: Sequence[Array], sizes: Sequence[int]) -> list[Array]:
+        """One that is not read may be anything: a branch is given its other side's operands."""
+        pairs, reads = zip(feeds, self._program.feeds, strict=True), self._program.reads
+        return [_fitted(x, node, sizes) if node in reads else x for x, node in pairs]
 
 
 def _fitted(value: Any, node: Node, sizes: Sequence[int]) -> Array:

@@ -43,11 +43,10 @@ def obstacle(node: Node) -> str | None:
     for x in (node, *data_operands(node)):
         if reason := storage_obstacle(x):
             return reason
-    if primitive in (engine.SLICE, engine.SPREAD, engine.CONCAT):
-        lengths = [x.shape[node.attrs["axis"]] for x in (node, *data_operands(node))]
-        moves = primitive is not engine.CONCAT and node.inputs[1].value is None
-        if moves or not engine.is_static(tuple(lengths)):
-            return "its offset is not a constant"
+    if primitive in (engine.SLICE, engine.SPREAD) and not engine.has_fixed_window(node):
+        return "its offset is not a constant"
+    if primitive is engine.CONCAT and not isinstance(node.shape[node.attrs["axis"]], int):
+        return "its offsets are not constants"
     if primitive is engine.RESHAPE and not _regroups(node.inputs[0].shape, node.shape):
         return "it folds the rows into an inner dimension"
     if primitive is engine.POWER and node.dtype.kind != "f":

@@ -79,7 +79,7 @@ class Buffer:
     dtype: DType
     role: Role = Role.TEMPORARY
     inner: int | None = None
-    number: int = 0  # Which feed, result or piece of state it is; for a constant, which node.
+    number: int = 0  # Which feed, result, constant array or piece of state it is.
     room: int | None = None  # The inner dimension's padded length, where that is state's.
     mostly_zeros: bool = False
     is_partial: bool = False  # Whether dimension 0 is the chunk: each has its own part of a sum.

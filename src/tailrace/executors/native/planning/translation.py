@@ -6,8 +6,9 @@ is used once is inlined. Everything else is computed into a buffer by a kernel o
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from tailrace.engine import Node, Program, Shape
 
 from ...row_updates import row_updates
 from ...storage import inner_dimension, row_room
+from ..manifest import Outlook
 from ..support import REDUCTIONS, data_operands, without_ones
 from .indices import (
     Indices,
@@ -57,27 +59,40 @@ class Source(NamedTuple):
     is_buffer: bool = False  # Whether its indices are a buffer's own.
 
 
-def translate(program: Program, mostly_zeros: Collection[int]) -> list[Kernel]:
-    """The kernels, in a right order. `mostly_zeros` numbers the feeds that are expected to be."""
-    return _Translation(program, mostly_zeros).kernels
+def translate(program: Program, outlook: Outlook) -> list[Kernel]:
+    """The kernels, in a right order."""
+    kernels = _without_unused(_Translation(program, outlook).kernels)
+    # Windows are copied out where they are used, but must not see state that has been updated.
+    return sorted(kernels, key=lambda x: any(y.buffer.role is Role.STATE for y in x.writes))
+
+
+def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
+    kept, used = [], set[Buffer]()
+    for kernel in reversed(kernels):
+        written = (access.buffer for access in kernel.writes)
+        if kernel.checks or any(x.role is not Role.TEMPORARY or x in used for x in written):
+            kept.append(kernel)
+            used.update(kernel.buffers)
+    return kept[::-1]
 
 
 class _Translation:
-    def __init__(self, program: Program, mostly_zeros: Collection[int]) -> None:
+    def __init__(self, program: Program, outlook: Outlook) -> None:
+        self.sizes = outlook.sizes
         self.kernels: list[Kernel] = []
         self.sources: dict[Node, Source] = {}
         self.given = {
             x: _external(x, role, number)
             for role, nodes in (
-                (Role.CONSTANT, program.nodes),
+                (Role.CONSTANT, program.arrays),
                 (Role.FEED, program.feeds),
                 (Role.STATE, program.state),
             )
             for number, x in enumerate(nodes)
-            if role is not Role.CONSTANT or x.value is not None
+            if role is not Role.FEED or x in program.reads
         }
-        for number in mostly_zeros:
-            self.given[program.feeds[number]].mostly_zeros = True
+        for feed in program.reads & {program.feeds[number] for number in outlook.mostly_zeros}:
+            self.given[feed].mostly_zeros = True
         uses = _count_uses(program)
         self.in_place = row_updates(program)
         deferred = {node for nodes in self.in_place.values() for node in nodes}
@@ -168,8 +183,15 @@ class _Translation:
         axes, indices = loops_over(x.shape)
         kept = [index for axis, index in enumerate(indices) if axis not in node.attrs["axes"]]
         target = element(buffer, node.shape, kept)
-        self.emit(axes, target, self.sources[x].at(indices), REDUCTIONS[node.primitive])
-        return _loaded(buffer, node.shape)
+        value, total = self.sources[x].at(indices), _loaded(buffer, node.shape)
+        terms = math.prod(engine.resolve(x.shape[axis], self.sizes) for axis in node.attrs["axes"])
+        is_long = node.primitive is engine.SUM and terms > engine.LONGEST_NARROW_SUM
+        if not (is_long and node.dtype == np.float32):
+            self.emit(axes, target, value, REDUCTIONS[node.primitive])
+            return total
+        buffer.dtype = np.dtype(np.float64)
+        self.emit(axes, target, Apply("cast", (value,), buffer.dtype), "add")
+        return Source(lambda at: Apply("cast", (total.at(at),), node.dtype), 1, computes=True)
 
     def matmul(self, node: Node, a: Node, b: Node) -> Source:
         buffer = _temporary(node)

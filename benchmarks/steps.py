@@ -18,6 +18,8 @@ from pathlib import Path
 import numpy as np
 from peak import peak_flops
 
+from tailrace.datasets.mnist import read_split, shipped_files
+
 PEERS = ["numpy", "jax", "jax-loop", "torch", "tensorflow", "tensorflow-xla"]
 NEAR_PEAK = 0.45  # A peer that is above this share of the peak leaves no room to be twice as fast.
 SHORTEST_LOOPED = 10e-6  # Below this, a step is all dispatch, which a loop inside JAX leaves out.
@@ -47,10 +49,8 @@ def has(python, engine):
 
 
 def tutorial_cases(folder):
-    from tailrace.v1.examples.tutorials.mnist import input_data
-
-    images = str(Path(folder, "images.npy"))
-    np.save(images, input_data.read_data_sets(folder).train.images[:20_000])
+    images, (pixels, _) = str(Path(folder, "images.npy")), read_split(shipped_files(), "train")
+    np.save(images, pixels[:20_000].reshape(-1, 784) / np.float32(255))
     digits, whole = {"images": images}, {"full_batch": True}
     return {
         "softmax, minibatch": {"widths": [784, 10], "batch": 100, **digits},
@@ -58,7 +58,7 @@ def tutorial_cases(folder):
         "perceptron": {"widths": [2, 1], "batch": 5000, **whole},
         "2-50-50-1": {"widths": [2, 50, 50, 1], "batch": 5000, **whole},
         "784-500-10": {"widths": [784, 500, 10], "batch": 100, **digits},
-    }
+    }.items()
 
 
 def random_cases(count, seed):
@@ -103,6 +103,19 @@ def race(workers, case, rounds):
     return best
 
 
+def judge(workers, name, case, peak, args):
+    """Prints and returns how many times as fast tailrace is, and whether a peer nears the peak."""
+    times = race(workers, {"activation": "sigmoid", "seconds": args.seconds, **case}, args.rounds)
+    ours, peer = times.pop("tailrace"), min(times, key=times.get)
+    theirs = times[peer]
+    line = f"{theirs / ours:5.2f}x {ours * 1e6:10.1f} us, {peer} {theirs * 1e6:.1f}: {name}"
+    our_share, their_share = (dense_flops(case) / seconds / peak for seconds in (ours, theirs))
+    if is_near_peak := their_share > NEAR_PEAK:
+        line += f" [of the peak: ours {our_share:.0%}, the peer's {their_share:.0%}]"
+    print(line, flush=True)
+    return theirs / ours, is_near_peak
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--random", type=int, metavar="N", help="time N random networks instead")
@@ -116,33 +129,15 @@ def main():
     workers |= {peer: Worker(args.peers, peer) for peer in PEERS if has(args.peers, peer)}
     if args.tf1:
         workers["tensorflow-1.15"] = Worker(args.tf1, "tensorflow")
-    peak, ratios, counted = peak_flops(), [], []
+    peak = peak_flops()
+    print(f"peak {peak / 1e9:.0f} GFLOP/s; seed {args.seed}; engines {', '.join(workers)}")
     with tempfile.TemporaryDirectory() as folder:
-        cases = (
-            dict(random_cases(args.random, args.seed)) if args.random else tutorial_cases(folder)
-        )
-        print(
-            f"peak {peak / 1e9:.0f} GFLOP/s; seed {args.seed}; against {', '.join(list(workers)[1:])}"
-        )
-        for name, case in cases.items():
-            times = race(
-                workers, {"activation": "sigmoid", "seconds": args.seconds, **case}, args.rounds
-            )
-            ours, peer = times.pop("tailrace"), min(times, key=times.get)
-            ratios.append(times[peer] / ours)
-            line = f"{ratios[-1]:5.2f}x  {ours * 1e6:10.1f} us against {times[peer] * 1e6:.1f} ({peer})  {name}"
-            our_share, their_share = (dense_flops(case) / t / peak for t in (ours, times[peer]))
-            if their_share > NEAR_PEAK and args.random:
-                line += f"  [of the peak: ours {our_share:.0%}, the peer's {their_share:.0%}]"
-            else:
-                counted.append(ratios[-1])
-            print(line, flush=True)
-    mean = (
-        f"geometric mean {statistics.geometric_mean(counted):.2f}x of {len(counted)}"
-        if counted
-        else ""
-    )
-    print(f"worst {min(ratios):.2f}x; {mean}")
+        cases = random_cases(args.random, args.seed) if args.random else tutorial_cases(folder)
+        outcomes = [judge(workers, name, case, peak, args) for name, case in cases]
+    print(f"worst {min(ratio for ratio, _ in outcomes):.2f}x")
+    if roomy := [ratio for ratio, is_near_peak in outcomes if not is_near_peak]:
+        mean = statistics.geometric_mean(roomy)
+        print(f"geometric mean {mean:.2f}x, of the {len(roomy)} with no peer near the peak")
 
 
 if __name__ == "__main__":

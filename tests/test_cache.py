@@ -33,6 +33,13 @@ def test_a_damaged_entry_is_a_miss(folder, damage):
     assert cache.read("entry") is None
 
 
+def test_a_released_entry_can_still_be_read(folder):
+    cache.write("entry", b"digits" * 10_000)
+    part = cache.view("entry")[6:]
+    cache.release(part)
+    assert part == b"digits" * 9_999
+
+
 def test_one_entry_cannot_stand_in_for_another(folder):
     cache.write("one", b"machine code")
     (folder / f"one{cache.SUFFIX}").rename(folder / f"two{cache.SUFFIX}")

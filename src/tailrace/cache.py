@@ -17,6 +17,10 @@ SUFFIX = ".tailrace"
 CHECKSUM_SIZE = 4
 
 
+class _Mapping(mmap.mmap):
+    """An entry, mapped for reading only."""
+
+
 def folder() -> str:
     """Where entries are kept: TAILRACE_CACHE, else `tailrace` in the user's cache folder."""
     usual = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -36,7 +40,7 @@ def view(name: str) -> memoryview | None:
         with open(path, "rb") as file:
             if not (_is_private(os.stat(folder())) and _is_private(os.fstat(file.fileno()))):
                 return None
-            entry = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            entry = memoryview(_Mapping(file.fileno(), 0, access=mmap.ACCESS_READ))
     except (OSError, ValueError):  # An empty file cannot be mapped.
         return None
     data = entry[:-CHECKSUM_SIZE]
@@ -45,6 +49,14 @@ def view(name: str) -> memoryview | None:
     with contextlib.suppress(OSError):
         os.utime(path)  # Eviction spares what was used last.
     return data
+
+
+def release(data: object) -> None:
+    """If an array lies in a mapped entry, give back its memory. It can still be read."""
+    while data is not None and not isinstance(data, _Mapping):
+        data = data.obj if isinstance(data, memoryview) else getattr(data, "base", None)
+    if data is not None and sys.platform != "win32":
+        data.madvise(mmap.MADV_DONTNEED)
 
 
 def write(name: str, data: bytes | memoryview) -> None:

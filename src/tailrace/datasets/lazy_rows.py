@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tailrace import cache
+
 Array = np.ndarray[Any, Any]
 
 
@@ -25,7 +27,9 @@ class LazyRows:
     def whole(self) -> Array:
         """All the rows, in an array that stays live: a write to it shows in later reads."""
         if self._convert or self._order is not None or not self._array.flags.writeable:
+            source = self._array
             self._array, self._convert, self._order = self.rows(0, None), None, None
+            cache.release(source)
         return self._array
 
     def rows(self, start: int, stop: int | None) -> Array:

@@ -103,15 +103,15 @@ def race(workers, case, rounds):
     return best
 
 
-def judge(workers, name, case, peak, args):
+def judge(workers, name, case, args):
     """Prints and returns how many times as fast tailrace is, and whether a peer nears the peak."""
     times = race(workers, {"activation": "sigmoid", "seconds": args.seconds, **case}, args.rounds)
     ours, peer = times.pop("tailrace"), min(times, key=times.get)
-    theirs = times[peer]
+    theirs, peak = times[peer], peak_flops()  # Anew, since the clock rate drifts.
     line = f"{theirs / ours:5.2f}x {ours * 1e6:10.1f} us, {peer} {theirs * 1e6:.1f}: {name}"
     our_share, their_share = (dense_flops(case) / seconds / peak for seconds in (ours, theirs))
     if is_near_peak := their_share > NEAR_PEAK:
-        line += f" [of the peak: ours {our_share:.0%}, the peer's {their_share:.0%}]"
+        line += f" [of {peak / 1e9:.0f} GFLOP/s: ours {our_share:.0%}, theirs {their_share:.0%}]"
     print(line, flush=True)
     return theirs / ours, is_near_peak
 
@@ -129,11 +129,10 @@ def main():
     workers |= {peer: Worker(args.peers, peer) for peer in PEERS if has(args.peers, peer)}
     if args.tf1:
         workers["tensorflow-1.15"] = Worker(args.tf1, "tensorflow")
-    peak = peak_flops()
-    print(f"peak {peak / 1e9:.0f} GFLOP/s; seed {args.seed}; engines {', '.join(workers)}")
+    print(f"seed {args.seed}; engines {', '.join(workers)}")
     with tempfile.TemporaryDirectory() as folder:
         cases = random_cases(args.random, args.seed) if args.random else tutorial_cases(folder)
-        outcomes = [judge(workers, name, case, peak, args) for name, case in cases]
+        outcomes = [judge(workers, name, case, args) for name, case in cases]
     print(f"worst {min(ratio for ratio, _ in outcomes):.2f}x")
     if roomy := [ratio for ratio, is_near_peak in outcomes if not is_near_peak]:
         mean = statistics.geometric_mean(roomy)

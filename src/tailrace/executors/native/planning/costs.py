@@ -118,7 +118,7 @@ class Costs(NamedTuple):
         def cycles(height: int, vectors: int) -> float:
             def one(height: int, vectors: int) -> float:
                 # Vectors come from L2 unless the whole panel fits in L1.
-                load = 0.5 if depth * vectors * self.target.vector_bytes <= L1_BYTES else 1.5
+                load = 0.5 if depth * vectors * self.target.vector_bytes <= L1_BYTES else 2
                 busy = max(height * vectors / 2, vectors * load + height / 2, FMA_LATENCY)
                 return depth * (busy + 0.1 * (vectors + height)) + height * vectors + 15
 

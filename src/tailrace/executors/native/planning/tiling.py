@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from .costs import L1_BYTES, L2_BYTES, Costs, blocks, streaming_cycles
+from .costs import L1_BYTES, L2_BYTES, L3_BYTES, Costs, blocks, streaming_cycles
 from .fusion import Task, fuse
 from .kernels import CHUNK, Axis, Buffer, Product, Role
 
@@ -111,7 +111,7 @@ def _tile(
         least = min(4 * swept_bytes * scale // unit_bytes, LANES_STEP)
         adds_lanes = any(kernel.lanes is kernel.depth is axis for kernel, axis in products)
         if adds_lanes or swept_bytes > L2_BYTES:
-            least = LONGEST_TILE if swept_bytes > 4 * L2_BYTES else LONG_TILE
+            least = LONGEST_TILE if swept_bytes > L3_BYTES else LONG_TILE
     least = min(
         blocks(max(least, LONG_TILE * has_short_runs), scale), MOST_TILE_BYTES // unit_bytes
     )

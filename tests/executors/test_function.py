@@ -1,4 +1,5 @@
 import multiprocessing
+import gc
 import sys
 import threading
 import tracemalloc
@@ -106,6 +107,17 @@ def test_a_program_that_needs_the_row_count_is_traced_for_each(compilations):
     np.testing.assert_allclose(cell.array[:, 0], -0.01 * batch(3)[0][1:].sum(0), rtol=1e-6)
     function(batch(4))
     assert [types[0].shape[0] for types in traces] == [e.Size(0), 3, 4]
+
+
+def test_programs_for_old_shapes_are_let_go(compilations, monkeypatch):
+    monkeypatch.setattr("tailrace.executors.function.MOST_PROGRAMS", 4)
+    function = learner(lambda x, w: e.take(x, 0, 1, e.length(x, 0) - 1) @ w)[0]
+    gc.collect()
+    before = sum(type(x) is tiers.Tiers for x in gc.get_objects())
+    for rows in range(2, 40):
+        function(batch(rows))
+    gc.collect()
+    assert sum(type(x) is tiers.Tiers for x in gc.get_objects()) - before <= 4
 
 
 def test_a_fed_array_that_changes_in_place_is_read_again(compilations, monkeypatch):

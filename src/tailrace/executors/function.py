@@ -59,6 +59,7 @@ class Function:
         )
         if len(self._programs) >= MOST_PROGRAMS:
             del self._programs[next(iter(self._programs))]
+            self._runs.clear()  # Or they would keep it alive.
         if symbols and general not in self._programs:
             self._programs[general] = self._trace_symbolic(general)
         if tiers := self._programs.get(general):

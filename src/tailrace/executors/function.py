@@ -57,7 +57,7 @@ class Function:
             else type_of(x)
             for x, any_rows in zip(feeds, self._any_rows, strict=True)
         )
-        if len(self._programs) >= MOST_PROGRAMS:
+        while len(self._programs) >= MOST_PROGRAMS:
             del self._programs[next(iter(self._programs))]
             self._runs.clear()  # Or they would keep it alive.
         if symbols and general not in self._programs:

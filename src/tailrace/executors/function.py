@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
 
+from .interpreter import Run
 from .storage import Cell, Scratch
-from .tiers import Run, Tiers
+from .tiers import Tiers
 
 MOST_SIGNATURES = 4096  # Past this, those that are still in use are bound again.
 MOST_PROGRAMS = 256

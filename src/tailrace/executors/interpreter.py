@@ -25,6 +25,7 @@ from .blas import Arrays
 from .row_updates import row_updates
 from .storage import Cell
 
+Run: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 Evaluate: TypeAlias = Callable[[Sequence[int], Sequence[Array]], list[Array]]
 
 

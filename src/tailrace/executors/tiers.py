@@ -19,14 +19,13 @@ from tailrace import engine
 from tailrace.engine import Array, Node, Program
 
 from . import settings
-from .interpreter import Interpreter
+from .interpreter import Interpreter, Run
 from .profile import Record
 from .storage import Cell, Scratch
 
 if TYPE_CHECKING:
     from .native.regions import NativeProgram
 
-Run: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 Sizes: TypeAlias = tuple[int, ...]
 
 # What compiling would save, in microseconds: on each node, element and multiply-add.

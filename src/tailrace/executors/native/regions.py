@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 
 from tailrace import engine
 from tailrace.engine import Array, Node, Program, bodies
 
-from ..interpreter import Evaluator
+from ..interpreter import Evaluator, Run
 from ..row_updates import row_updates
 from ..storage import Cell, Scratch
 from .manifest import Outlook
 from .step import NativeStep
 from .support import LEAVES, data_operands, obstacle, storage_obstacle
 from .target import current_target
-
-Run: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 
 SPARSEST_DENSE = 0.3  # A feed with a smaller share of non-zeros is expected to stay that way.
 SAMPLED_ROWS = 16

@@ -7,14 +7,14 @@ import itertools
 import marshal
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tailrace.engine import Array, EvaluationError, Node, Program, concrete, type_of
 
-from ..interpreter import Interpreter
+from ..interpreter import Interpreter, Run
 from ..storage import LINE, Cell, Scratch, address_of, padded
 from . import frame, llvm
 from .manifest import Manifest, Outlook
@@ -80,7 +80,7 @@ class NativeStep:
         self._frame[list(starts)] = [address_of(self._block) + start for start in starts.values()]
         self._capacity = capacity
 
-    def bind(self, sizes: Sequence[int]) -> Callable[[Sequence[Array]], list[Array]]:
+    def bind(self, sizes: Sequence[int]) -> Run:
         """The step for these sizes. It checks every feed before it touches any."""
         self._make_room(sizes)
         table = self._frame.copy()

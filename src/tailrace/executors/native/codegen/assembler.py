@@ -187,8 +187,9 @@ class Code:
         everything = self.constant(True, BOOL, value.lanes)
         return [self.constant(value.dtype.itemsize, I32), everything if mask is None else mask]
 
-    def prefetch(self, pointer: Value, level: int = 1) -> None:
-        options = [self.constant(option, I32) for option in (0, 4 - level, 1)]
+    def prefetch(self, pointer: Value) -> None:
+        """Data, for reading, into the nearest cache."""
+        options = [self.constant(option, I32) for option in (0, 3, 1)]
         self.call("llvm.prefetch.p0", [pointer, *options])
 
     def first_lanes(self, count: Integer, lanes: int) -> Value | None:

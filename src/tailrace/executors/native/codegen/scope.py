@@ -10,7 +10,7 @@ from tailrace.engine import Dim
 
 from ...storage import padded
 from .. import frame
-from ..planning.costs import Costs
+from ..planning.costs import Costs, blocks
 from ..planning.kernels import (
     CHUNK,
     Access,
@@ -171,7 +171,7 @@ class Scope:
         which is known or may end within the block's last unit.
         """
         code, span = self.code, self.span(axis)
-        counts = [-(-length // unit) for length in span.usual]
+        counts = [blocks(length, unit) for length in span.usual]
         sizes = {size for count in counts if count >= size} | {count % size for count in counts}
         sizes |= set() if span.is_certain else {size, 1}
         is_whole = span.is_certain and not any(length % unit for length in span.usual)

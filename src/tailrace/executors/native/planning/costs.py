@@ -82,14 +82,14 @@ class Costs(NamedTuple):
         )
         return squares * 3 * min(lanes, *lengths) + 2 * streaming_cycles(4 * self.points(axes))
 
-    def kernel(self, kernel: Kernel) -> float:
+    def kernel(self, kernel: Kernel, lanes: Axis | None) -> float:
         if isinstance(kernel, Product):
-            return self.product(kernel, kernel.lanes)
+            return self.product(kernel, lanes)
         if isinstance(kernel, Transposition):
             source = kernel.reads[0].contiguous_axis
-            assert source and kernel.lanes
-            return self.transposition(kernel.axes, source, kernel.lanes)
-        return self.loops(kernel, kernel.lanes)
+            assert source and lanes
+            return self.transposition(kernel.axes, source, lanes)
+        return self.loops(kernel, lanes)
 
     def loops(self, kernel: Kernel, lanes: Axis | None) -> float:
         sums_across = any(lanes not in access.axes for access in kernel.writes)

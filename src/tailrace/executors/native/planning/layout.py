@@ -70,11 +70,7 @@ class _Layout:
 
     def cycles(self, kernel: Kernel, lanes: Axis) -> float:
         costs = self.costs
-        own = (
-            costs.product(kernel, lanes)
-            if isinstance(kernel, Product)
-            else costs.loops(kernel, lanes)
-        )
+        own = costs.kernel(kernel, lanes)
         for access in (*_read_as_vectors(kernel, lanes), *_written_as_vectors(kernel, lanes)):
             if access.buffer.inner is not None and _copy_key(access, lanes) not in self.copies:
                 is_gathered = access.contiguous_axis is not lanes and not self.to_copy(

@@ -65,7 +65,7 @@ class Plan:
 
 def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
     labels = _label_axes(kernels)
-    cycles = {kernel: costs.kernel(kernel) for kernel in kernels}
+    cycles = {kernel: costs.kernel(kernel, kernel.lanes) for kernel in kernels}
     useful = int(sum(cycles.values()) / BARRIER_CYCLES)
     counts = sorted({n for n in (1, min(threads, useful), min(threads, useful) // 4) if n >= 1})
     plans = [
@@ -195,7 +195,10 @@ class _Scheduler:
             terms = [*terms[2:], Apply(combine, (terms[0], terms[1]), whole.dtype)]
         statement = Statement(Access(whole, indices), terms[0])
         adder = Kernel(axes, (statement,), axes[whole.inner] if axes else None)
-        self.cycles[summing], self.cycles[adder] = self.cycles[kernel], self.costs.kernel(adder)
+        self.cycles[summing], self.cycles[adder] = (
+            self.cycles[kernel],
+            self.costs.kernel(adder, adder.lanes),
+        )
         return summing, adder
 
     def phase(self, groups: list[Group]) -> tuple[Phase, float]:

@@ -1,7 +1,8 @@
 """Ways to run a Program. None of them knows of TensorFlow."""
 
 from .function import Function, Traced
+from .settings import EXECUTORS, using
 from .storage import Cell
 from .tiers import expecting
 
-__all__ = ["Cell", "Function", "Traced", "expecting"]
+__all__ = ["EXECUTORS", "Cell", "Function", "Traced", "expecting", "using"]

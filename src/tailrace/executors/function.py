@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
 
+from . import settings
 from .interpreter import Run
 from .storage import Cell, Scratch
 from .tiers import Tiers
@@ -29,8 +30,13 @@ class Function:
     """
 
     def __init__(
-        self, trace: Callable[[Sequence[Type]], Traced], any_rows: Sequence[bool], name: str
+        self,
+        trace: Callable[[Sequence[Type]], Traced],
+        any_rows: Sequence[bool],
+        name: str,
+        executor: str | None = None,
     ) -> None:
+        self.executor = executor  # None leaves it to TAILRACE_EXECUTOR.
         self._trace, self._any_rows, self._name = trace, any_rows, name
         self._programs: dict[tuple[Type, ...], Tiers | None] = {}
         self._runs: dict[Hashable, Run] = {}
@@ -78,4 +84,4 @@ class Function:
         return self._tiers(traced) if traced.program.is_determined else None
 
     def _tiers(self, traced: Traced) -> Tiers:
-        return Tiers(*traced, self._name, self._scratch)
+        return Tiers(*traced, self._name, self._scratch, settings.executor(self.executor))

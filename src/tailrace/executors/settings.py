@@ -1,4 +1,4 @@
-"""What the environment says of how to run."""
+"""What the environment, or the code around a call, says of how to run."""
 
 from __future__ import annotations
 
@@ -6,14 +6,35 @@ import contextlib
 import functools
 import math
 import os
+from collections.abc import Iterator
+from contextvars import ContextVar
 
-EXECUTORS = ("auto", "interpreter", "native")
+EXECUTORS = ("auto", "interpreter", "native", "jax")
+
+chosen_executor: ContextVar[str | None] = ContextVar("chosen_executor", default=None)
 
 
-def executor() -> str:
+@contextlib.contextmanager
+def using(name: str | None) -> Iterator[None]:
+    """Sessions made inside keep to this executor for life. None leaves the choice as it is."""
+    token = chosen_executor.set(chosen_executor.get() if name is None else _known(name, "executor"))
+    try:
+        yield
+    finally:
+        chosen_executor.reset(token)
+
+
+def executor(chosen: str | None = None) -> str:
+    """The executor that was chosen in code, or else by TAILRACE_EXECUTOR."""
+    if chosen is not None:
+        return _known(chosen, "executor")
     name = os.environ.get("TAILRACE_EXECUTOR", "").strip().lower() or "auto"
+    return _known(name, "TAILRACE_EXECUTOR")
+
+
+def _known(name: str, source: str) -> str:
     if name not in EXECUTORS:
-        raise ValueError(f"TAILRACE_EXECUTOR must be one of {', '.join(EXECUTORS)}, not {name!r}")
+        raise ValueError(f"{source} must be one of {', '.join(EXECUTORS)}, not {name!r}")
     return name
 
 

@@ -57,7 +57,7 @@ class Tiers:
     """A Program, with the interpreter and whatever native code it has earned."""
 
     def __init__(
-        self, program: Program, cells: Sequence[Cell], name: str, scratch: Scratch
+        self, program: Program, cells: Sequence[Cell], name: str, scratch: Scratch, executor: str
     ) -> None:
         self._program, self._cells, self._scratch = program, cells, scratch
         self._interpreter = Interpreter(program, cells)
@@ -65,14 +65,14 @@ class Tiers:
         fed = ", ".join(str(x.type) for x in program.feeds)
         self._record = Record(f"{name} fed {fed or 'nothing'}")
         self._calls, self._lost = 0, 0.0
-        self._executor, self._threads = settings.executor(), settings.threads()
+        self._executor, self._threads = executor, settings.threads()
         if self._executor != "interpreter" and (obstacle := _native_obstacle()):
             if self._executor == "native":
-                raise RuntimeError(f"TAILRACE_EXECUTOR is native, but {obstacle}")
+                raise RuntimeError(f"the executor is native, but {obstacle}")
             self._executor = "interpreter"
             self._record.notes[f"interpreted: {obstacle}"] = None
         elif self._executor == "interpreter":
-            self._record.notes["interpreted: TAILRACE_EXECUTOR says so"] = None
+            self._record.notes["interpreted: that executor was asked for"] = None
 
     def bind(self, sizes: Sizes, settle: Callable[[Run], None]) -> Run:
         """How to run at these sizes. `settle` is told when there is a final way to."""

@@ -51,7 +51,8 @@ class Plan:
     ) -> None:
         self._done = done
         self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
-        self.function = Function(self._trace, list(map(takes_any_rows, fed)), _title(fetches))
+        any_rows = list(map(takes_any_rows, fed))
+        self.function = Function(self._trace, any_rows, _title(fetches), state.executor)
         self.initializes: list[Operation] = []  # Variables that count once a run has succeeded.
         self.gives_nothing = container is None and isinstance(fetches[0], Operation)
         # A fed tensor that is fetched comes straight back; the Program gives the other tensors.

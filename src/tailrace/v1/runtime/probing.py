@@ -56,7 +56,8 @@ class Prober:
         self._is_under_way = True
         try:
             while True:
-                probe = Function(need.probe, [False] * len(feeds), "a probe of ranks")
+                exact = [False] * len(feeds)
+                probe = Function(need.probe, exact, "a probe of ranks", function.executor)
                 found = zip(need.tensors, probe(feeds), strict=True)
                 if need.of_lengths:
                     self.lengths.update((tensor, len(value)) for tensor, value in found)

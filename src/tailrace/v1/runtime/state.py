@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tailrace import engine
-from tailrace.executors import Cell
+from tailrace.executors import Cell, settings
 
 from ..framework import Operation, user_location
 from .probing import Prober
@@ -24,6 +24,7 @@ class State:
     def __init__(self, session: Session | None = None) -> None:
         # A cycle would keep the variables' memory after the session is dropped.
         self._session = weakref.ref(session) if session else None
+        self.executor = settings.chosen_executor.get()
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True

@@ -6,6 +6,7 @@ import tailrace
 
 ROOT = Path(tailrace.__file__).parent
 LAYERS = [
+    "drafts",
     "cache",
     "engine",
     "executors",
@@ -35,7 +36,8 @@ def imported_layers(path):
 
 
 def test_every_package_is_a_layer():
-    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS) - {"cache"}
+    packages = {path.parent.name for path in ROOT.glob("*/__init__.py")}
+    assert packages == set(LAYERS) - {"cache", "drafts"}
 
 
 def test_imports_point_down():

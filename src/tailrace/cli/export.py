@@ -19,7 +19,7 @@ from tailrace.cli.saved_files import (
     tensor_named,
 )
 from tailrace.cli.terminal import say
-from tailrace.formats.drafts import write_atomically
+from tailrace.drafts import write_atomically
 
 GRAPH_OPTIONS = ("input", "output", "set", "signature")
 

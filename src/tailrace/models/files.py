@@ -15,7 +15,7 @@ import safetensors.numpy
 
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.preprocessing import Preprocessing
-from tailrace.formats.drafts import write_atomically
+from tailrace.drafts import write_atomically
 
 from .history import Epoch, History
 from .model import Model
@@ -27,7 +27,7 @@ FORMAT, VERSION = "tailrace classifier", "1"
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Whatever was at `path` stays as it was until the whole new file is there."""
-    if os.path.exists(path) and not os.path.isfile(path):  # Renaming would replace even a device.
+    if os.path.exists(path) and not os.path.isfile(path):
         raise ValueError(f"cannot save the model as {os.fspath(path)}: it is not an ordinary file")
     layout, scaling = model.preprocessing.export()
     arrays = {f"preprocessing.{name}": array for name, array in scaling.items()}
@@ -45,10 +45,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     metadata = {name: json.dumps(part, default=np.generic.item) for name, part in parts.items()}
     metadata |= {"format": FORMAT, "format_version": VERSION}
     metadata["checksum"] = _checksum(metadata, arrays)
-    try:
-        write_atomically(os.fspath(path), safetensors.numpy.save(arrays, metadata))
-    except OSError as error:  # It would name the draft, which the user knows nothing of.
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    write_atomically(os.fspath(path), safetensors.numpy.save(arrays, metadata))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -15,7 +15,7 @@ from tailrace.cli.report.weights import weight_pictures, weight_table
 from tailrace.cli.scores import Scores
 from tailrace.cli.terminal import training_sentence
 from tailrace.datasets.dataset import Array
-from tailrace.formats.drafts import write_atomically
+from tailrace.drafts import write_atomically
 from tailrace.models import Model
 
 MOST_MISTAKEN_PICTURES, MOST_MISTAKEN_ROWS, MOST_COLUMNS = 30, 12, 12
@@ -60,7 +60,7 @@ def write_report(
         columns=_raw_columns(model)[:MOST_COLUMNS],
         mistakes=_worst_mistakes(model, features, scores),
     )
-    write_atomically(os.path.realpath(path), page)
+    write_atomically(os.fspath(path), page)
 
 
 def _settings(model: Model) -> dict[str, str]:

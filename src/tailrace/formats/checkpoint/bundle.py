@@ -1,15 +1,15 @@
 """The format since 0.12: an index, and data files that hold the tensors back to back."""
 
+import contextlib
 import math
 import os
-import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..drafts import draft_of, remove_if_present
+from tailrace.drafts import Drafts
+
 from ..encoding import Cursor, DamagedFile, checksum, fixed32, varints
 from ..messages import BundleEntryProto, BundleHeaderProto, parse
 from ..sorted_table import encode_table, read_table
@@ -76,56 +76,55 @@ def _decode_strings(data: bytes, shape: Shape) -> tuple[Array, int]:
     return array, checksum(*map(fixed32, lengths), rest)
 
 
-def write_bundle(prefix: str, arrays: Mapping[str, Array]) -> None:
+def write_bundle(
+    prefix: str, arrays: Mapping[str, Array], beside: Mapping[str, bytes] | None = None
+) -> None:
     """However this ends, the prefix names a whole checkpoint: the old one, or the new one.
 
     Two files cannot be replaced at once. But the index holds the count of shards, which is part of
     the data file's name. So an old checkpoint is first replaced, in one rename, by an index that
     finds the new data under another count; and then the usual name is free to change.
+
+    `beside` holds other files by path. Nothing changes until they too are written.
     """
     index, data = index_path(prefix), data_path(prefix, 0, 1)
-    with ExitStack() as drafts:
-        data_draft = drafts.enter_context(draft_of(data))
-        entries = _write_data(data_draft, arrays)
-
-        def index_draft(shards: int) -> str:
-            header = BundleHeaderProto(num_shards=shards, version={"producer": VERSION})
-            with open(draft := drafts.enter_context(draft_of(index)), "xb") as file:
-                file.write(encode_table({b"": header.SerializeToString(), **entries}))
-            return draft
-
-        renames = [(data_draft, data), (index_draft(1), index)]
+    with Drafts() as drafts:
+        with drafts.open(values := drafts.new(data)) as file:
+            entries = _write_data(file, arrays)
+        others = [drafts.write(path, content) for path, content in (beside or {}).items()]
+        listing = drafts.write(index, _index(entries, 1))
         if os.path.exists(index):
             shards = 2
             while os.path.exists(detour := data_path(prefix, 0, shards)):
                 shards += 1
-            _duplicate(data_draft, twin := drafts.enter_context(draft_of(data)))
-            renames[:0] = [(twin, detour), (index_draft(shards), index)]
-        for draft, path in renames:
-            os.replace(draft, path)
+            interim = drafts.write(index, _index(entries, shards))
+            drafts.publish(drafts.copy(values, detour))
+            drafts.publish(interim, *others)
+            drafts.publish(values)
+        else:
+            drafts.publish(values, *others)
+        drafts.publish(listing)
     for path in bundle_files(prefix):
         if path not in (index, data):
-            remove_if_present(path)
+            with contextlib.suppress(OSError):  # The save has succeeded, and the next tries again.
+                os.remove(path)
 
 
-def _write_data(path: str, arrays: Mapping[str, Array]) -> dict[bytes, bytes]:
-    entries = {}
-    with open(path, "xb") as file:
-        for name, array in sorted(arrays.items()):
-            data, crc = _encode(array)
-            entries[name.encode()] = BundleEntryProto(
-                dtype=dtype_number(array.dtype),
-                shape=shape_message(array.shape),
-                offset=file.tell(),
-                size=len(data),
-                crc32c=crc,
-            ).SerializeToString()
-            file.write(data)
+def _index(entries: Mapping[bytes, bytes], shards: int) -> bytes:
+    header = BundleHeaderProto(num_shards=shards, version={"producer": VERSION})
+    return encode_table({b"": header.SerializeToString(), **entries})
+
+
+def _write_data(file: BinaryIO, arrays: Mapping[str, Array]) -> dict[bytes, bytes]:
+    entries, offset = {}, 0
+    for name, array in sorted(arrays.items()):
+        data, crc = _encode(array)
+        entries[name.encode()] = BundleEntryProto(
+            dtype=dtype_number(array.dtype),
+            shape=shape_message(array.shape),
+            offset=offset,
+            size=len(data),
+            crc32c=crc,
+        ).SerializeToString()
+        offset += file.write(data)
     return entries
-
-
-def _duplicate(path: str, twin: str) -> None:
-    try:
-        os.link(path, twin)
-    except OSError:  # Memory sticks and mounted cloud drives have no hard links.
-        shutil.copyfile(path, twin)

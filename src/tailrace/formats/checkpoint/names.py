@@ -3,7 +3,7 @@
 import os
 import re
 
-from ..drafts import SUFFIX_PATTERN, remove_if_present
+from tailrace.drafts import SUFFIX_PATTERN, remove_if_present
 
 _VALUES = r"\.index|\.data-\d{5}-of-\d{5}"
 
@@ -36,7 +36,7 @@ def prefix_of(path: str) -> str | None:
 def bundle_files(prefix: str) -> list[str]:
     """The index, then the data files and any drafts that a killed process left."""
     folder, name = os.path.split(prefix)
-    pattern = re.compile(rf"{re.escape(name)}({_VALUES})({SUFFIX_PATTERN})?")
+    pattern = re.compile(rf"{re.escape(name)}({_VALUES}|({_VALUES}|\.meta|){SUFFIX_PATTERN})")
     found = sorted(filter(pattern.fullmatch, os.listdir(folder or ".")), key=len)
     return [prefix + file.removeprefix(name) for file in found]
 

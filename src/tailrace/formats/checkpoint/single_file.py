@@ -1,11 +1,13 @@
 """The format before 0.12: one sorted table that holds the values too."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..drafts import write_atomically
+from tailrace.drafts import Drafts, sync_folder
+
 from ..encoding import DamagedFile
 from ..messages import SavedTensorSlices, parse
 from ..sorted_table import encode_table, read_table
@@ -30,7 +32,9 @@ class SingleFileReader(Reader):
         return listed_values(piece.data.data, dtype, shape)
 
 
-def write_single_file(path: str, arrays: Mapping[str, Array]) -> None:
+def write_single_file(
+    path: str, arrays: Mapping[str, Array], beside: Mapping[str, bytes] | None = None
+) -> None:
     header, table = SavedTensorSlices(meta={"versions": {"producer": 1}}), {}
     for name, array in arrays.items():
         tensor = tensor_message(array, listed=True)
@@ -40,5 +44,8 @@ def write_single_file(path: str, arrays: Mapping[str, Array]) -> None:
         )
         piece = SavedTensorSlices(data={"name": name, "slice": whole, "data": tensor})
         table[slice_key(name, [(0, WHOLE)] * array.ndim)] = piece.SerializeToString()
-    write_atomically(path, encode_table({b"": header.SerializeToString(), **table}))
+    files = {path: encode_table({b"": header.SerializeToString(), **table}), **(beside or {})}
+    with Drafts() as drafts:
+        drafts.publish(*[drafts.write(name, content) for name, content in files.items()])
     remove_bundle(path)  # A reader would prefer it.
+    sync_folder(os.path.dirname(path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import re
 from collections import Counter
@@ -10,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tailrace.drafts import write_atomically
 from tailrace.engine import Array
 
 __all__ = ["CategoricalVocabulary", "VocabularyProcessor", "tokenizer"]
@@ -92,9 +94,7 @@ class VocabularyProcessor:
         return (" ".join(map(self.vocabulary_.reverse, numbers)) for numbers in documents)
 
     def save(self, filename: str) -> None:
-        data = pickle.dumps(self)  # First, so that a failure leaves an earlier file whole.
-        with open(filename, "wb") as file:
-            file.write(data)
+        write_atomically(os.fspath(filename), pickle.dumps(self))
 
     @classmethod
     def restore(cls, filename: str) -> Any:

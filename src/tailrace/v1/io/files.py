@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailrace.drafts import write_atomically
 from tailrace.engine import UNKNOWN, Array, Node, Type
 
 from ..framework import Operation, Tensor, apply, record
@@ -40,8 +41,8 @@ def _no_types(filename: Node, contents: Node) -> list[Type]:
 def _write_file(filename: Array, contents: Array) -> list[Array]:
     path, data = one_string(filename), one_string(contents)
     gfile.makedirs(os.path.dirname(path))
-    with gfile.GFile(path, "wb") as file:
-        file.write(data)
+    with gfile.using("write", path) as name:
+        write_atomically(name, data)
     return []
 
 

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, Self
 
+from tailrace.drafts import replacing
+
 from .. import errors
 from ..compat import as_bytes
 from ..file_errors import as_op_errors
@@ -180,8 +182,12 @@ def rmtree(path: Any) -> None:
 
 
 def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
-    with using("copy", src) as name:
-        shutil.copyfile(name, _destination(dst, overwrite))
+    with (
+        using("copy", src) as name,
+        open(name, "rb") as original,
+        replacing(_destination(dst, overwrite)) as file,
+    ):
+        shutil.copyfileobj(original, file)
 
 
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from google.protobuf import text_format
 
+from tailrace.drafts import remove_if_present, write_atomically
 from tailrace.formats import checkpoint
-from tailrace.formats.drafts import remove_if_present, write_atomically
 from tailrace.formats.encoding import DamagedFile
 from tailrace.formats.messages import CheckpointState
 
@@ -70,7 +70,7 @@ def update_checkpoint_state(
     )
     path = _state_path(save_dir, latest_filename)
     with as_op_errors(f"write {path}"):
-        write_atomically(path, text_format.MessageToString(state).encode())
+        write_atomically(path, text_format.MessageToString(state).encode(), through_link=False)
 
 
 def _state_path(folder: Path, latest_filename: str | None) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from google.protobuf import text_format
 
-from tailrace.formats.drafts import write_atomically
+from tailrace.drafts import make_folder, write_atomically
 
 from ..file_errors import as_op_errors
 from ..framework import Graph, Tensor, get_default_graph, refuse_arguments
@@ -28,8 +28,8 @@ def write_graph(graph_or_graph_def: Any, logdir: Path, name: Path, as_text: bool
     path = os.path.join(os.fsdecode(logdir), os.fsdecode(name))
     data = text_format.MessageToString(message).encode() if as_text else message.SerializeToString()
     with as_op_errors(f"write the graph to {path}"):
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        write_atomically(path, data)
+        make_folder(os.path.dirname(path))
+        write_atomically(path, data, through_link=False)
     return path
 
 

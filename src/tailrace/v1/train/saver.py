@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from tensorboard.compat.proto.saver_pb2 import SaverDef
 
+from tailrace.drafts import make_folder
 from tailrace.engine import Array, type_of
 from tailrace.formats import checkpoint
-from tailrace.formats.drafts import write_atomically
 
 from .. import errors
 from ..file_errors import as_op_errors
@@ -114,10 +114,10 @@ class Saver:
         arrays = {key: np.asarray(value, x.dtype.numpy) for (key, x), value in values}
         with as_op_errors(f"save the checkpoint {prefix}"):
             # TensorFlow makes one missing folder. Refusing more would only lose the training.
-            os.makedirs(folder or ".", exist_ok=True)
-            _WRITERS[self._version](prefix, arrays)
-            if write_meta_graph:
-                write_atomically(f"{prefix}.{meta_graph_suffix}", self._serialised(sess.graph))
+            make_folder(folder)
+            meta = f"{prefix}.{meta_graph_suffix}"
+            beside = {meta: self._serialised(sess.graph)} if write_meta_graph else {}
+            _WRITERS[self._version](prefix, arrays, beside)
         if write_state:
             self._record(prefix, latest_filename, meta_graph_suffix)
         return prefix
@@ -137,11 +137,12 @@ class Saver:
         ]
         recent.append((prefix, time.time()))
         surplus = max(len(recent) - self._max_to_keep, 0) if self._max_to_keep else 0
-        self._recent = dict(recent[surplus:]) if self._max_to_keep else {}
-        folder, paths = os.path.dirname(prefix), self.last_checkpoints or [prefix]
+        kept = dict(recent[surplus:]) if self._max_to_keep else {}
+        folder, paths = os.path.dirname(prefix), list(kept) or [prefix]
         if self._saves_relative_paths:
             paths = [os.path.relpath(x, folder) if os.path.isabs(x) else x for x in paths]
         update_checkpoint_state(folder, paths[-1], paths, latest_filename)
+        self._recent = kept
         for old, when in recent[:surplus]:
             if when > self._next_keeping_time:
                 self._next_keeping_time += self._keeping_interval

@@ -58,6 +58,12 @@ def _product(a: Array, b: Array) -> Array:
             return a @ b
 
 
+def thread_limit() -> int | None:
+    """What the user allows BLAS, as through threadpoolctl."""
+    with _limiting:
+        return min((library.num_threads for library in _libraries().lib_controllers), default=None)
+
+
 @functools.cache
 def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController

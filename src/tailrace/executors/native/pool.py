@@ -11,6 +11,7 @@ import threading
 
 import numpy as np
 
+from .. import sharing
 from ..storage import address_of, aligned_zeros
 from . import frame, llvm
 from .target import Target
@@ -28,6 +29,7 @@ class _Pool:
         self.dispatch = self._library.address("dispatch")
         self._table = aligned_zeros(8 * frame.MAILBOX_WORDS * MOST_THREADS).view(np.int64)
         self.address = address_of(self._table)
+        self.wanted = 0  # The workers that the widest step has shares for.
         self._forget_workers()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget_workers)
@@ -37,7 +39,7 @@ class _Pool:
             give_way = ctypes.windll.kernel32.SwitchToThread
         else:
             give_way = ctypes.CDLL(None).sched_yield
-        self._table[:] = 0
+        self._table[:] = self._started = 0
         for word, function in (
             (frame.ACQUIRE, ctypes.pythonapi.PyThread_acquire_lock),
             (frame.RELEASE, ctypes.pythonapi.PyThread_release_lock),
@@ -45,15 +47,22 @@ class _Pool:
         ):
             self._table[word] = ctypes.cast(function, ctypes.c_void_p).value or 0
 
-    def grow(self, threads: int) -> None:
+    def staff(self) -> None:
+        """Start the workers that may run. Any others are given nothing, and so fall asleep."""
+        workers = min(self.wanted, sharing.workers(), MOST_THREADS - 1)
+        if workers > self._started:
+            self._grow(workers)
+        self._table[frame.WORKERS] = workers
+
+    def _grow(self, workers: int) -> None:
         new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
         work = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(
             self._library.address("work")
         )
-        for worker in range(int(self._table[frame.WORKERS]) + 1, min(threads, MOST_THREADS)):
+        for worker in range(self._started + 1, workers + 1):
             lock = self._table[worker * frame.MAILBOX_WORDS + frame.LOCK] = new_lock()
             ctypes.pythonapi.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
-            self._table[frame.WORKERS] = worker
+            self._started = worker
             # Not `threading`, or a script that joins all of its threads would wait for these. If
             # the system has none to spare, the caller does that worker's share.
             with contextlib.suppress(RuntimeError):
@@ -75,5 +84,12 @@ def pool_for(threads: int, target: Target) -> tuple[int, int]:
     with _starting:
         if not _pools:
             _pools.append(_Pool(target))
-        _pools[0].grow(threads)
+            sharing.watchers.append(_restaff)
+        _pools[0].wanted = max(_pools[0].wanted, threads - 1)
+        _pools[0].staff()
     return _pools[0].address, _pools[0].dispatch
+
+
+def _restaff() -> None:
+    with _starting:
+        _pools[0].staff()

@@ -55,6 +55,13 @@ class Preprocessing:
             f"{columns[at]}={value}" for at, text in layout.categories.items() for value in text
         ]
 
+    @property
+    def fillers(self) -> Array:
+        """The raw row that a missing value is taken from. A category stays missing."""
+        values = self.offset.copy()
+        values[list(self.layout.categories)] = np.nan
+        return values
+
     def transform(self, features: Array) -> Array:
         """A new float32 array of shape (rows, width)."""
         if features.ndim != 2 or features.shape[1] != self.layout.width:

@@ -6,16 +6,14 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from onnx import helper
 
 import tailrace.v1 as tf
 from tailrace import engine
-from tailrace.datasets.preprocessing import Preprocessing
-from tailrace.engine import UNKNOWN, Array, Node, Type
-from tailrace.engine.bundles import substitute
+from tailrace.engine import Array, Node
 from tailrace.models import Model
 from tailrace.models.network import Network
+from tailrace.models.predictor import transformed
 from tailrace.v1.runtime.feeds import check_feed, fed_array
 from tailrace.v1.runtime.lowering import Lowering
 
@@ -86,12 +84,11 @@ def from_classifier(model: Model) -> Any:
     """From rows of raw "features" to "probabilities". The metadata names columns and classes."""
     preprocessing, layout = model.preprocessing, model.preprocessing.layout
     network = Network(model.settings, preprocessing, len(model.classes), model.layers)
-    entrance = network.entrance(np.zeros(0, np.float32))
-    function = _lower(network.session, [entrance], [network.probabilities], {})
-    features = engine.parameter(Type(np.dtype(np.float32), (UNKNOWN, layout.width)))
-    prepared = {function.inputs[0]: _transformed(preprocessing, features)}
-    [probabilities] = substitute(function.outputs, prepared)
-    result = to_model({"features": features}, {"probabilities": probabilities}, function.state)
+    with network.session.graph.as_default():
+        features = tf.placeholder(tf.float32, [None, layout.width])
+        scores = network.scores(transformed(preprocessing, features, tf.float32, has_gaps=True))
+        outputs = {"probabilities": tf.nn.softmax(scores)}
+    result = from_graph(network.session, {"features": features}, outputs)
     facts = {
         "classes": model.classes,
         "columns": layout.columns,
@@ -101,24 +98,3 @@ def from_classifier(model: Model) -> Any:
     }
     helper.set_model_props(result, {key: json.dumps(x) for key, x in facts.items() if x})
     return result
-
-
-def _transformed(preprocessing: Preprocessing, features: Node) -> Node:
-    """`Preprocessing.transform`, as nodes."""
-    categories = preprocessing.layout.categories
-    wide = engine.cast(features, np.float64)
-    scaled = (wide - engine.constant(preprocessing.offset)) * engine.constant(preprocessing.scale)
-    numbers = engine.cast(engine.SELECT(engine.is_nan(scaled), 0, scaled), np.float32)
-    if not categories:
-        return numbers
-
-    def columns(x: Node, positions: Sequence[int]) -> Node:
-        chosen = engine.GATHER(engine.swap_last_axes(x), engine.constant(positions, engine.INDEX))
-        return engine.swap_last_axes(chosen)
-
-    numeric = [at for at in range(preprocessing.layout.width) if at not in categories]
-    sources = [at for at, text in categories.items() for _ in text]
-    codes = engine.constant([i for x in categories.values() for i in range(len(x))], np.float32)
-    hot = engine.cast(engine.EQUAL(columns(features, sources), codes), np.float32)
-    seen = engine.constant(preprocessing.seen, np.float32)
-    return engine.concat([columns(numbers, numeric), hot * seen], 1)

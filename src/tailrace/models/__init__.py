@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from .history import Epoch, History, Progress
     from .learner import Diverged
     from .model import Model
-    from .network import Layer
     from .settings import Settings
+    from .shapes import Layer
     from .training import train
 
 __all__ = [
@@ -44,8 +44,8 @@ _HOMES = {
     "history": "Epoch History Progress",
     "learner": "Diverged",
     "model": "Model",
-    "network": "Layer",
     "settings": "Settings",
+    "shapes": "Layer",
     "training": "train",
 }
 

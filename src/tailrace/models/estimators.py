@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import warnings
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -17,13 +16,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.datasets import pixels
 from tailrace.datasets.dataset import Array, Layout
+from tailrace.datasets.rows import class_name
 
 from .defaults import completed, usual_penalty
 from .learner import Learner
 from .settings import Settings
 from .training import new_learner, teach, teach_once
 
-DTYPES = (np.float64, np.float32, np.uint8)
+DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
 SAMPLED_ROWS = 2000  # Enough to tell what the pixels are; all of MNIST costs a fifth of an epoch.
 
 
@@ -32,6 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The parameters are those of `Settings`, where None suits a choice to the data.
 
     X may hold rows of numbers, which are standardised, or pictures, whose pixels go to 0..1.
+    `executor` is "auto", "interpreter", "native" or "jax"; None leaves it to TAILRACE_EXECUTOR.
     After fitting, `model_` is the `Model`, which has the weights and the history, and can be saved.
     """
 
@@ -47,17 +48,25 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     patience: int | None = None
     augment: bool = False
     random_state: Any = 0
+    executor: str | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learns afresh. If that fails, the estimator stays as it was."""
+        """Learns afresh. If that fails, the estimator stays as it was.
+
+        Ctrl-C leaves it with the best model so far, and still interrupts the caller: a search
+        must not go on, and score a model that was cut short.
+        """
         draft = self._unfitted()
         X, y = draft._examples(X, y, reset=True)
         draft.classes_, labels = np.unique(y, return_inverse=True)
         draft._scaler = None  # Later rows of a stream leave the scaling as it is.
-        draft.model_ = teach(draft._new_learner(X), _flat(X), labels, draft._class_names())
-        if draft.model_.history.ending == "interrupted":
-            warnings.warn("training was interrupted: the best model so far is kept", stacklevel=2)
-        return self._become(draft)
+        learner = draft._new_learner(X)
+        inputs = learner.prepared(_flat(X), is_finite=True)
+        draft.model_ = teach(learner, inputs, labels, draft._class_names())
+        self._become(draft)
+        if self.model_.history.ending == "interrupted":
+            raise KeyboardInterrupt
+        return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Passes over the rows once. The first call names all the classes."""
@@ -76,15 +85,38 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._learn_once(self._resumed_learner(rows_before), X, labels, rows_before)
 
     def predict_proba(self, X: Any) -> Array:
+        # scikit-learn's checks take twenty times as long as one row does. A plain array of the
+        # right form passes them if it is finite, and the network's own answer shows that.
+        known = self.__dict__
+        if (
+            X.__class__ is np.ndarray
+            and X.dtype in DTYPES
+            and X.ndim > 1
+            and X.size
+            and X.shape[1] == known.get("n_features_in_")
+            and "feature_names_in_" not in known
+        ):
+            answer = self.model_.complete_answer(_flat(X), self.executor)
+            if answer is not None:
+                return answer
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=DTYPES, allow_nd=True)
-        probabilities: Array = self.model_.probabilities(_flat(X))
-        return probabilities
+        return self.model_.probabilities(_flat(X), self.executor)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            logarithms: Array = np.log(self.predict_proba(X))
+        return logarithms
 
     def predict(self, X: Any) -> Array:
-        likeliest = self.predict_proba(X).argmax(axis=1)
+        likeliest = self.predict_proba(X).argmax(1)
         labels: Array = self.classes_[likeliest]
         return labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
 
     def _unfitted(self) -> Self:
         return type(self)(**self.get_params(deep=False))
@@ -106,11 +138,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.searchsorted(self.classes_, y)
 
     def _class_names(self) -> list[str]:
-        return list(map(str, self.classes_))
+        return list(map(class_name, self.classes_.tolist()))
 
     def _settings(self, seed: int) -> Settings:
         choices = self.get_params(deep=False)
-        del choices["random_state"]
+        del choices["random_state"], choices["executor"]
         for name in choices.keys() & {"hidden", "channels"}:
             if choices[name] is not None:
                 choices[name] = tuple(np.ravel(choices[name]).tolist())
@@ -121,7 +153,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         self._given = self._settings(int(seed))
-        return new_learner(_flat(X), len(self.classes_), self._given, self._layout(X))
+        layout = self._layout(X)
+        return new_learner(_flat(X), len(self.classes_), self._given, layout, self.executor)
 
     def _layout(self, X: Array) -> Layout:
         names = getattr(self, "feature_names_in_", None)
@@ -138,8 +171,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model, given = self.model_, self._settings(self._given.seed)
         if learner is None or given != self._given:
             settings = completed(given, rows, model.preprocessing)
-            learner = Learner(settings, model.preprocessing, len(model.classes), model.layers)
+            class_count = len(model.classes)
+            learner = Learner(
+                settings, model.preprocessing, class_count, model.layers, self.executor
+            )
             self._given = given
+        learner.move_to(self.executor)
         return learner
 
     def _learn_once(self, learner: Learner, X: Array, labels: Array, rows_before: int) -> Self:
@@ -196,4 +233,4 @@ class ConvNetClassifier(Classifier):
 
 
 def _flat(X: Array) -> Array:
-    return pixels.flattened(X)[0]
+    return X if X.ndim == 2 else pixels.flattened(X)[0]

@@ -19,8 +19,8 @@ from tailrace.drafts import write_atomically
 
 from .history import Epoch, History
 from .model import Model
-from .network import Layer, check_layers, weight_shapes
 from .settings import Settings
+from .shapes import Layer, check_layers, weight_shapes
 
 FORMAT, VERSION = "tailrace classifier", "1"
 

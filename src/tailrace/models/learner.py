@@ -16,8 +16,9 @@ from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.executors import expecting
 
 from .augmentation import distorted
-from .network import Layer, Network, portions
+from .network import Network
 from .settings import Settings
+from .shapes import Layer
 
 OPTIMIZERS: dict[str, Callable[[tf.Tensor], tf.train.Optimizer]] = {
     "adam": tf.train.AdamOptimizer,
@@ -51,19 +52,24 @@ class Learner:
         preprocessing: Preprocessing,
         class_count: int,
         layers: Sequence[Layer] | None = None,
+        executor: str | None = None,
     ) -> None:
         if settings.augment and not preprocessing.layout.picture_shape:
             raise ValueError("augment distorts pictures, and these rows are not pictures")
         self.settings, self._class_count = settings, class_count
         self.random = np.random.default_rng(settings.seed)
-        self.steps = 0
-        self.network = network = Network(settings, preprocessing, class_count, layers)
+        self.steps, self.executor = 0, executor
+        self.network = network = Network(
+            settings, preprocessing, class_count, layers, executor=executor
+        )
         network.session.state.warns_of_non_finite = False  # `Diverged` says more.
         with network.session.graph.as_default():
+            self._bytes = tf.placeholder(tf.uint8, [None, preprocessing.width])
+            self._inputs = tf.cast(self._bytes, tf.float32) * float(preprocessing.scale[0])
             self._labels = tf.placeholder(tf.int32, [None])
             # As constants these would make each data set compile a step of its own.
             self._rate, self._penalty = (tf.placeholder(tf.float32, []) for _ in range(2))
-            losses, hits = self._judge(network.scores)
+            losses, hits = self._judge(network.scores(self._inputs))
             self._loss, self._hits = tf.reduce_mean(losses), tf.reduce_sum(hits)
             self._step = self._descend()
             self._variables = tf.global_variables()
@@ -89,23 +95,48 @@ class Learner:
         penalised = [(gradient + self._penalty * x, x) for gradient, x in weights[:count]]
         return optimizer.apply_gradients(penalised + weights[count:])
 
+    def prepared(self, features: Array, is_finite: bool = False) -> Array:
+        """Rows to feed. Pixels are not copied, if they are bytes or already run from 0 to 1."""
+        preprocessing = self.network.preprocessing
+        layout = preprocessing.layout
+        black, white = layout.pixel_range
+        if layout.picture_shape and black == 0 and features.shape[1:] == (layout.width,):
+            # `take` would copy the whole of an array that lies otherwise, for every batch.
+            features = np.ascontiguousarray(features)
+            is_scaled = features.dtype == np.float32 and white == 1
+            if features.dtype == np.uint8 or (is_scaled and (is_finite or features.max() >= 0)):
+                return features
+        return preprocessing.transform(features)
+
+    def _entrance(self, prepared: Array) -> tf.Tensor:
+        return self._bytes if prepared.dtype == np.uint8 else self._inputs
+
     def steps_for(self, rows: int) -> int:
         assert self.settings.batch
         return math.ceil(rows / self.settings.batch)
 
     def epoch(
-        self, inputs: Array, labels: Array, rows: Array, rates: Array, penalty: float
+        self,
+        inputs: Array,
+        labels: Array,
+        rows: Array,
+        rates: Array,
+        penalty: float,
+        later: int = 0,
     ) -> Iterator[tuple[int, Score]]:
-        """Learns from the chosen rows, a step for each rate. Yields the steps and score so far."""
+        """Learns from the chosen rows, a step for each rate. Yields the steps and score so far.
+
+        `later` is the number of epochs that are planned after this one.
+        """
         order, rates = self.random.permutation(rows), rates.astype(np.float32)
         # Batches are nearly equal, since a last one of a few rows would only add noise.
         bounds = (np.arange(len(rates) + 1) * len(rows) // len(rates)).tolist()
         run, fetches = self.network.session.run, [self._loss, self._hits, self._step]
-        entrance, strength = self.network.entrance(inputs), np.array(penalty, np.float32)
+        entrance, strength = self._entrance(inputs), np.array(penalty, np.float32)
         total_loss = total_hits = 0.0
         for first in range(0, len(rates), STEPS_AT_ONCE):
             edges = bounds[first : first + STEPS_AT_ONCE + 1]
-            with expecting(len(rates) - first - 1):
+            with expecting((later + 1) * len(rates) - first - 1):
                 for step, (x, y) in enumerate(self._batches(inputs, labels, order, edges), first):
                     feeds = {
                         entrance: x,
@@ -136,8 +167,8 @@ class Learner:
 
     def score(self, inputs: Array, labels: Array) -> Score:
         total_loss = total_hits = 0.0
-        for rows in portions(len(inputs)):
-            feeds = {self.network.entrance(inputs): inputs[rows], self._labels: labels[rows]}
+        for rows in self.network.portions(len(inputs)):
+            feeds = {self._entrance(inputs): inputs[rows], self._labels: labels[rows]}
             loss, hits = self.network.session.run([self._loss, self._hits], feeds)
             total_loss += float(loss) * len(labels[rows])
             total_hits += float(hits)
@@ -169,7 +200,13 @@ class Learner:
         arguments = self.settings, self.network.preprocessing, self._class_count
         return arguments, self.random, self.steps, self.network.session.run(self._variables)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        Learner.__init__(self, *state[0])
+    def __setstate__(self, state: tuple[Any, ...], executor: str | None = None) -> None:
+        """The executor is not kept: the machine that unpickles this may not have it."""
+        settings, preprocessing, class_count = state[0]
+        Learner.__init__(self, settings, preprocessing, class_count, executor=executor)
         _, self.random, self.steps, values = state
         self.network.assign(self._variables, values)
+
+    def move_to(self, executor: str | None) -> None:
+        if executor != self.executor:
+            self.__setstate__(self.__getstate__(), executor)

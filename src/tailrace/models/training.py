@@ -10,13 +10,14 @@ import numpy as np
 
 from tailrace.datasets.dataset import Array, Layout
 from tailrace.datasets.preprocessing import Preprocessing
+from tailrace.executors import sharing
 
 from .defaults import completed
 from .history import Epoch, History, Progress
 from .learner import Learner
 from .model import Model
-from .network import Layer
 from .settings import Settings
+from .shapes import Layer
 from .splitting import stratified_split
 from .upstrokes import with_upstrokes
 
@@ -32,6 +33,7 @@ def train(
     *,
     layout: Layout | None = None,
     progress: Callable[[Progress], None] | None = None,
+    executor: str | None = None,
 ) -> Model:
     """The best model for rows of raw features, whose labels are positions in `classes`.
 
@@ -41,12 +43,16 @@ def train(
     settings = settings or Settings()
     if settings.model == "cnn" and not (layout and layout.picture_shape):
         raise ValueError("the cnn model needs pictures, and these rows are not: try the mlp model")
-    learner = new_learner(features, len(classes), settings, layout)
-    return teach(learner, features, labels, classes, progress)
+    learner = new_learner(features, len(classes), settings, layout, executor)
+    return teach(learner, learner.prepared(features), labels, classes, progress)
 
 
 def new_learner(
-    features: Array, class_count: int, settings: Settings, layout: Layout | None
+    features: Array,
+    class_count: int,
+    settings: Settings,
+    layout: Layout | None,
+    executor: str | None,
 ) -> Learner:
     if features.ndim != 2 or not features.size:
         raise ValueError(f"training needs rows of features, not an array of shape {features.shape}")
@@ -54,22 +60,22 @@ def new_learner(
         raise ValueError(f"training needs 2 classes or more, but there is {class_count} class")
     preprocessing = Preprocessing.fit(features, layout)
     settings = completed(settings, len(features), preprocessing)
-    return Learner(settings, preprocessing, class_count)
+    return Learner(settings, preprocessing, class_count, executor=executor)
 
 
+@sharing.job()
 def teach(
     learner: Learner,
-    features: Array,
+    inputs: Array,
     labels: Array,
     classes: Sequence[str],
     progress: Callable[[Progress], None] | None = None,
 ) -> Model:
-    """Runs a new learner through all the epochs of its settings."""
+    """Runs a new learner through all the epochs of its settings, on rows that it prepared."""
     settings = learner.settings
     assert settings.patience and settings.validation is not None
-    labels = _checked(labels, len(features), len(classes))
+    labels = _checked(labels, len(inputs), len(classes))
     rows, held = stratified_split(labels, settings.validation, learner.random)
-    inputs = learner.network.prepared(features)
     lessons = inputs, labels, rows
     if settings.augment:
         layout = learner.network.preprocessing.layout
@@ -101,6 +107,7 @@ def teach(
     return Model(settings, tuple(classes), learner.network.preprocessing, best[1], history)
 
 
+@sharing.job()
 def teach_once(
     learner: Learner,
     features: Array,
@@ -114,7 +121,7 @@ def teach_once(
     assert settings.rate
     steps = learner.steps + np.arange(learner.steps_for(len(features)))
     rates = settings.rate / np.sqrt(1 + steps / STREAM_STEPS)
-    inputs, labels = learner.network.prepared(features), labels.astype(np.int32)
+    inputs, labels = learner.prepared(features, is_finite=True), labels.astype(np.int32)
     *_, (_, score) = learner.epoch(inputs, labels, np.arange(len(labels)), rates, penalty)
     epoch = Epoch(1, time.perf_counter() - started, *score, None, None)
     history = History((epoch,), 1, "finished", rows_in_all, 0)
@@ -130,7 +137,8 @@ def _reports(
     for before in range(settings.epochs):
         number, moments = before + 1, (before + (np.arange(steps) + 0.5) / steps) / settings.epochs
         rates = settings.rate * np.minimum(moments / WARM_UP, (1 - moments) / (1 - WARM_UP))
-        for taken, score in learner.epoch(inputs, labels, rows, rates, settings.penalty):
+        later = settings.epochs - number
+        for taken, score in learner.epoch(inputs, labels, rows, rates, settings.penalty, later):
             epoch = None
             if taken == steps:
                 judged = learner.score(*validation) if len(held) else (None, None)

@@ -104,6 +104,14 @@ def rows_reversed(x):
     return e.cast(e.as_node(rows(x) - 1), "i4") - e.iota(rows(x))
 
 
+HALVING = {"strides": (2, 2), "dilations": (1, 1), "padding": ((1, 1), (0, 1))}
+
+
+def convolution(strides, *padding, dilation=1):
+    steps = {"strides": tuple(strides), "dilations": (dilation,) * len(strides)}
+    return lambda image, filter: e.CONVOLUTION(image, filter, padding=padding, **steps)
+
+
 def convolved(x, filters):
     patches = e.windows(e.spread(x, 1, 1, x.shape[1] + 2), [3, 3], [1, 1], [1, 1])
     return e.reshape(
@@ -244,8 +252,28 @@ CASES = {
         lambda x: e.reduce(e.MAX, e.windows(x, [2, 2], [2, 2], [1, 1]), [3, 4]),
         (N, 4, 6, 17),
     ),
-    "convolution": (convolved, (N, 5, 6, 18), (3 * 3 * 18, 20)),
-    "convolution, one channel": (convolved, (N, 6, 20, 1), (3 * 3, 5)),
+    "convolution": (convolution([1, 1], (1, 1), (2, 0)), (N, 5, 6, 18), (3, 3, 18, 20)),
+    "convolution, strided": (convolution([2, 3], (0, 1), (1, 1)), (N, 6, 8, 9), (4, 2, 9, 17)),
+    "convolution, dilated": (convolution([1], (1, 2), dilation=2), (N, 9, 16), (3, 16, 8)),
+    "convolution, one channel": (convolution([1, 2], (1, 1), (0, 0)), (N, 5, 7, 1), (3, 2, 1, 32)),
+    "convolution, few outputs": (convolution([2, 1], (1, 0), (0, 0)), (N, 5, 4, 10), (2, 2, 10, 2)),
+    "convolution, in space": (
+        convolution([1, 2, 1], (0, 0), (1, 0), (0, 1)),
+        (N, 2, 4, 3, 3),
+        (2, 1, 2, 3, 8),
+    ),
+    "transposed convolution": (
+        lambda y, w: e.TRANSPOSED_CONVOLUTION(y, w, *map(e.as_node, (5, 6)), **HALVING),
+        (N, 3, 3, 10),
+        (3, 3, 12, 10),
+    ),
+    "filter gradient": (
+        lambda x, y: e.FILTER_GRADIENT(x, y, window=(3, 3), **HALVING),
+        (N, 5, 6, 3),
+        (N, 3, 3, 16),
+    ),
+    "product of windows": (convolved, (N, 5, 6, 18), (3 * 3 * 18, 20)),
+    "product of windows, one channel": (convolved, (N, 6, 20, 1), (3 * 3, 5)),
     "cumulative sum": (lambda x: e.CUMULATIVE_SUM(x * x, axis=1) * x, (N, 5)),
     "argsort": (e.ARGSORT, (N, 5)),
     "size from data": (lambda x, y: data_sized(x) * y + 1, (N, 4), (4,)),

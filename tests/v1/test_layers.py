@@ -62,7 +62,7 @@ def test_a_transposed_convolution_checks_its_output_shape(session):
     assert_allclose(session.run(open_rows, feeds), np.ones((3, 4, 4, 1)))
     with pytest.raises(tf.errors.InvalidArgumentError, match="cannot make 5 rows"):
         session.run(tf.nn.conv2d_transpose(x, kernel, [5, 4, 4, 1], 2), feeds)
-    with pytest.raises(ValueError, match="the windows of"):
+    with pytest.raises(ValueError, match=r"convolves to \[3, 3, 3, 1\], not"):
         tf.nn.conv2d_transpose(x, kernel, [3, 6, 6, 1], 2)
 
 

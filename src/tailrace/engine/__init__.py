@@ -49,6 +49,14 @@ from .bodies import UNWRITTEN, Outcome, Routine, blank, certain_lengths, fitted,
 from .branches import COND, cond
 from .bundles import BUNDLE, PART, is_compound, parts
 from .control import CHECK, EXPECT_SHAPE, HOST, STOP_GRADIENT, WATCH, check, expect_shape, host
+from .convolution import (
+    CONVOLUTION,
+    CONVOLUTIONS,
+    FILTER_GRADIENT,
+    TRANSPOSED_CONVOLUTION,
+    as_product,
+    sides,
+)
 from .differentiation import gradients
 from .elementwise import (
     ABS,

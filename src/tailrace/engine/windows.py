@@ -1,4 +1,4 @@
-"""Sliding windows and their adjoint, of which convolution and pooling are compositions.
+"""Sliding windows and their adjoint, of which pooling is a composition.
 
 Both take [rows, *spatial, channels] on one side and [rows, *places, *window, channels] on the
 other. Element `k` of the window at place `p` is element `p * stride + k * dilation` of its axis.
@@ -37,23 +37,23 @@ def _places(whole: Dim, size: int, stride: int, dilation: int) -> Dim:
     return (whole - span(size, dilation)) // stride + 1
 
 
-def _windowed(shape: Shape, window: Steps, strides: Steps, dilations: Steps) -> Shape:
+def windowed(shape: Shape, window: Steps, strides: Steps, dilations: Steps) -> Shape:
     if len(shape) != len(window) + 2:
         raise ShapeError(f"needs rank {len(window) + 2}, but got the shape {show(shape)}")
     return (shape[0], *map(_places, shape[1:-1], window, strides, dilations), *window, shape[-1])
 
 
-def _view(x: Any, window: Steps, strides: Steps, dilations: Steps) -> Any:
+def window_view(x: Any, window: Steps, strides: Steps, dilations: Steps) -> Any:
     rows, *spatial, channels = x.strides
     steps = np.multiply([spatial, spatial], [strides, dilations]).ravel()
-    shape = integers(_windowed(x.shape, window, strides, dilations))
+    shape = integers(windowed(x.shape, window, strides, dilations))
     return np.lib.stride_tricks.as_strided(x, shape, (rows, *steps, channels))
 
 
 WINDOWS = Primitive(
     "windows",
-    shape=lambda x, **attrs: _windowed(x.shape, **attrs),
-    evaluate=lambda xp, x, **attrs: _view(x, **attrs),
+    shape=lambda x, **attrs: windowed(x.shape, **attrs),
+    evaluate=lambda xp, x, **attrs: window_view(x, **attrs),
     gradient=lambda grad, out, x, window, strides, dilations: [
         overlap_add(grad, lengths(x)[1:-1], strides, dilations)
     ],
@@ -73,16 +73,16 @@ def _window_of(patches: Shape) -> Steps:
 
 def _overlapped(patches: Shape, spatial: Shape, strides: Steps, dilations: Steps) -> Shape:
     shape = (patches[0], *spatial, patches[-1])
-    fitting = _windowed(shape, _window_of(patches), strides, dilations)
+    fitting = windowed(shape, _window_of(patches), strides, dilations)
     if None in map(unify, fitting[1:-1], patches[1:-1]):
         raise ShapeError(f"the windows of {show(shape)} are {show(fitting)}, not {show(patches)}")
     return shape
 
 
-def _overlap_add(xp: Any, patches: Any, *spatial: Any, strides: Steps, dilations: Steps) -> Any:
+def added_windows(patches: Any, spatial: Shape, strides: Steps, dilations: Steps) -> Any:
     shape = _overlapped(patches.shape, integers(spatial), strides, dilations)
     result, window = np.zeros(integers(shape), patches.dtype), _window_of(patches.shape)
-    view = _view(result, window, strides, dilations)
+    view = window_view(result, window, strides, dilations)
     # Elements overlap neither within one window nor at one offset: loop over the fewer.
     places = view.shape[1 : len(window) + 1]
     skipped, loop = (
@@ -100,7 +100,7 @@ OVERLAP_ADD: Primitive = Primitive(
         patches.shape, shape_from(spatial), **attrs
     ),
     dtype=lambda patches, *spatial, **_: common_dtype([patches], NUMBERS),
-    evaluate=_overlap_add,
+    evaluate=lambda xp, patches, *spatial, **attrs: added_windows(patches, spatial, **attrs),
     gradient=lambda grad, out, patches, *spatial, strides, dilations: [
         windows(grad, _window_of(patches.shape), strides, dilations)
     ],

@@ -128,9 +128,19 @@ def _interpreting_cost(program: Program, sizes: Sizes) -> float:
         if node.inputs and engine.is_determined(node.type.shape):
             elements = math.prod(engine.concrete(node.shape, sizes))
             cost += elements * ELEMENT_COST
-            if node.primitive is engine.MATMUL and engine.is_determined(node.inputs[0].type.shape):
-                cost += elements * engine.resolve(node.inputs[0].shape[-1], sizes) * TERM_COST
+            if all(engine.is_determined(x.type.shape) for x in node.inputs):
+                cost += math.prod(engine.concrete(_terms(node), sizes)) * TERM_COST
     return cost
+
+
+def _terms(node: Node) -> engine.Shape:
+    """The lengths that multiply to a product's count of multiply-adds."""
+    if node.primitive is engine.MATMUL:
+        return (*node.shape, node.inputs[0].shape[-1])
+    if node.primitive in engine.CONVOLUTIONS:
+        _, filter, response = engine.sides(node)
+        return (*response.shape, *filter.shape[:-1])
+    return (0,)
 
 
 def _expected_runs(node: Node, sizes: Sizes) -> float:

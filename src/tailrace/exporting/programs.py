@@ -118,3 +118,17 @@ def _loop(b: Builder, node: Node, count: str, *operands: str) -> list[str]:
     if reverse:
         results[carried:] = [b("Gather", x, b.steps(last, count, -1)) for x in results[carried:]]
     return results
+
+
+@rule(*engine.CONVOLUTIONS)
+def _convolution(b: Builder, node: Node, *operands: str) -> str:
+    """Runtimes have a convolution only for float32. All else is a product of windows."""
+    attrs, rank = node.attrs, len(node.attrs["strides"])
+    if node.primitive is engine.CONVOLUTION and node.dtype == np.float32:
+        image = b("Transpose", operands[0], perm=[0, rank + 1, *range(1, rank + 1)])
+        filter = b("Transpose", operands[1], perm=[rank + 1, rank, *range(rank)])
+        pads = [margins[side] for side in (0, 1) for margins in attrs["padding"]]
+        steps = {"strides": attrs["strides"], "dilations": attrs["dilations"], "pads": pads}
+        return b("Transpose", b("Conv", image, filter, **steps), perm=[0, *range(2, rank + 2), 1])
+    values = {engine.parameter(x.type): name for x, name in zip(node.inputs, operands, strict=True)}
+    return _emit(b, [engine.as_product(node.primitive, *values, **attrs)], values)[0]

@@ -13,13 +13,13 @@ REDUCTIONS = {engine.SUM: "add", engine.PRODUCT: "multiply", engine.MAX: "max", 
 VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.WINDOWS)
 SPREADS = (engine.SPREAD, engine.OVERLAP_ADD, engine.RANDOM_WORDS)
 INDEXING = (engine.GATHER, engine.SCATTER, engine.SCATTER_ADD)
-OTHERS = (engine.MATMUL, engine.CONCAT, engine.IOTA, engine.CHECK)
+OTHERS = (engine.MATMUL, *engine.CONVOLUTIONS, engine.CONCAT, engine.IOTA, engine.CHECK)
 COMPILED = frozenset((*LEAVES, *REDUCTIONS, *VIEWS, *SPREADS, *INDEXING, *OTHERS))
 
 
 def data_operands(node: Node) -> tuple[Node, ...]:
     """The operands, less those that only repeat what the node's type says."""
-    if node.primitive is engine.CHECK:
+    if node.primitive in (engine.CHECK, engine.TRANSPOSED_CONVOLUTION):
         return node.inputs[:2]
     if node.primitive in (*VIEWS, *SPREADS):
         return node.inputs[:1]
@@ -49,6 +49,10 @@ def obstacle(node: Node) -> str | None:
         return "its offsets are not constants"
     if primitive is engine.RESHAPE and not _regroups(node.inputs[0].shape, node.shape):
         return "it folds the rows into an inner dimension"
+    if primitive in engine.CONVOLUTIONS and not all(
+        engine.is_static(x.shape[1:]) for x in (node, *data_operands(node))
+    ):
+        return "its channels are counted by the rows"
     if primitive is engine.POWER and node.dtype.kind != "f":
         return "it is an integer power"
     return None

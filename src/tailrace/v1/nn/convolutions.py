@@ -1,4 +1,4 @@
-"""Convolutions: a matrix product of an image's windows with the filter."""
+"""Convolutions: plain, transposed and depthwise."""
 
 from __future__ import annotations
 
@@ -47,23 +47,13 @@ def _check_channels(image: engine.Shape, filter: Node, axis: int) -> None:
         )
 
 
-def _patches(input: Node, filter: Node, sliding: Sliding) -> Node:
-    x, window = sliding.to_engine(input), _window(filter, sliding)
-    _check_channels(x.shape, filter, -2)
-    return sliding.windows(sliding.padded(x, window), window)
-
-
-def _as_matrix(x: Node, row_axes: int) -> Node:
-    dims = engine.lengths(x)
-    return engine.reshape(x, [engine.total(dims[:row_axes]), engine.total(dims[row_axes:])])
-
-
 def _convolve(input: Node, filter: Node, **attrs: Any) -> Node:
     sliding = Sliding(**attrs)
-    patches, split = _patches(input, filter, sliding), sliding.rank + 1
-    product = _as_matrix(patches, split) @ _as_matrix(filter, split)
-    dims = [*engine.lengths(patches)[:split], engine.length(filter, -1)]
-    return sliding.from_engine(engine.reshape(product, dims))
+    x, window = sliding.to_engine(input), _window(filter, sliding)
+    _check_channels(x.shape, filter, -2)
+    if (padding := sliding.fixed_padding(engine.lengths(x)[1:-1], window)) is None:
+        x = sliding.padded(x, window)
+    return sliding.from_engine(engine.CONVOLUTION(x, filter, **sliding.steps(padding)))
 
 
 def _with_rows(x: Node, rows: Length) -> Node:
@@ -81,26 +71,27 @@ def _with_rows(x: Node, rows: Length) -> Node:
 def _convolve_transposed(sizes: Node, filter: Node, input: Node, **attrs: Any) -> Node:
     """The adjoint of the convolution whose input has these sizes."""
     sliding, dims = Sliding(**attrs), lengths_in(sizes)
-    x, window, split = sliding.to_engine(input), _window(filter, sliding), sliding.rank + 1
+    x, window = sliding.to_engine(input), _window(filter, sliding)
     if len(dims) != x.rank:
         raise ValueError(f"needs an output shape of {x.rank} lengths, but got {len(dims)}")
     rows, *spatial, channels = (dims[axis] for axis in sliding.order)
     _check_channels(x.shape, filter, -1)
     _check_channels((engine.dim_of(channels),), filter, -2)
     x = _with_rows(x, rows)
-    product = _as_matrix(x, split) @ engine.swap_last_axes(_as_matrix(filter, split))
-    patches = engine.reshape(product, [*engine.lengths(x)[:-1], *window, engine.length(filter, -2)])
-    margins = sliding.margins(spatial, window)
-    padded = [whole for _, whole in margins]
-    result = engine.overlap_add(patches, padded, sliding.strides, sliding.dilations)
-    for axis, ((before, _), size) in enumerate(zip(margins, spatial, strict=True), 1):
-        result = engine.take(result, axis, before, size)
+    padding, margins = sliding.fixed_padding(spatial, window), sliding.margins(spatial, window)
+    wanted = map(engine.as_node, spatial if padding else [whole for _, whole in margins])
+    result = engine.TRANSPOSED_CONVOLUTION(x, filter, *wanted, **sliding.steps(padding))
+    if padding is None:
+        for axis, ((before, _), size) in enumerate(zip(margins, spatial, strict=True), 1):
+            result = engine.take(result, axis, before, size)
     return sliding.from_engine(result)
 
 
 def _convolve_depthwise(input: Node, filter: Node, **attrs: Any) -> Node:
     sliding = Sliding(**attrs)
-    terms = engine.expand_dims(_patches(input, filter, sliding), -1) * filter
+    x, window = sliding.to_engine(input), _window(filter, sliding)
+    _check_channels(x.shape, filter, -2)
+    terms = engine.expand_dims(sliding.windows(sliding.padded(x, window), window), -1) * filter
     sums = engine.reduce(engine.SUM, terms, sliding.window_axes())
     dims = engine.lengths(sums)
     return sliding.from_engine(engine.reshape(sums, [*dims[:-2], engine.total(dims[-2:])]))

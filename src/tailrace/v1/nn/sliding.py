@@ -100,6 +100,25 @@ class Sliding:
             margins.append((before, size + padding))
         return margins
 
+    def fixed_padding(
+        self, spatial: Sequence[Length], window: Sequence[int]
+    ) -> tuple[tuple[int, int], ...] | None:
+        """The zeros before and after each spatial axis, if its length is a number."""
+        padding = []
+        for size, (before, whole) in zip(spatial, self.margins(spatial, window), strict=True):
+            if not (isinstance(size, int) and isinstance(before, int) and isinstance(whole, int)):
+                return None
+            padding.append((before, whole - size - before))
+        return tuple(padding)
+
+    def steps(self, padding: tuple[tuple[int, int], ...] | None) -> dict[str, Any]:
+        """The attributes of the engine's convolutions."""
+        return {
+            "strides": tuple(self.strides),
+            "dilations": tuple(self.dilations),
+            "padding": padding or ((0, 0),) * self.rank,
+        }
+
     def padded(self, x: Node, window: Sequence[int]) -> Node:
         """`x` itself if it needs no padding, else `x` among zeros."""
         for axis, (before, whole) in enumerate(self.margins(engine.lengths(x)[1:-1], window), 1):

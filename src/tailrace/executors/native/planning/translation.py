@@ -93,10 +93,15 @@ class _Translation:
         }
         for feed in program.reads & {program.feeds[number] for number in outlook.mostly_zeros}:
             self.given[feed].mostly_zeros = True
-        uses = _count_uses(program)
         self.in_place = row_updates(program)
         deferred = {node for nodes in self.in_place.values() for node in nodes}
-        for node in (node for node in program.nodes if node not in deferred):
+        self.add([node for node in program.nodes if node not in deferred], _count_uses(program))
+        for number, node in enumerate(program.results):
+            self.copy(node.shape, self.sources[node], _external(node, Role.RESULT, number))
+        self.store_updates(program)
+
+    def add(self, nodes: Sequence[Node], uses: Counter[Node]) -> None:
+        for node in nodes:
             source = self.translate(node)
             if engine.count(node.shape) == 1:
                 source = source._replace(is_uniform=True)
@@ -105,9 +110,6 @@ class _Translation:
             is_shared = uses[node] > 1 and source.computes and not repeatable
             if is_shared or source.size > LARGEST_INLINED:
                 self.sources[node] = self.stored(node)
-        for number, node in enumerate(program.results):
-            self.copy(node.shape, self.sources[node], _external(node, Role.RESULT, number))
-        self.store_updates(program)
 
     def translate(self, node: Node) -> Source:
         primitive, dtype = node.primitive, node.dtype
@@ -213,6 +215,15 @@ class _Translation:
         statement = Statement(target, Apply("multiply", tuple(factors), node.dtype), "add")
         self.kernels.append((Product if is_matrix else Kernel)(axes, (statement,)))
         return _loaded(buffer, node.shape)
+
+    def convolution(self, node: Node, *operands: Node) -> Source:
+        stand_ins = {engine.parameter(x.type): self.sources[x] for x in operands}
+        self.sources |= stand_ins
+        product = engine.as_product(node.primitive, *stand_ins, *node.inputs[2:], **node.attrs)
+        self.add(engine.topological_order([product], self.sources.__contains__), Counter())
+        return self.sources[product]
+
+    transposed_convolution = filter_gradient = convolution
 
     def transpose(self, node: Node, x: Node) -> Source:
         order = np.argsort(node.attrs["order"])

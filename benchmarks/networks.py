@@ -5,17 +5,14 @@ three steps move the weights. It keeps to Python 3.7, so that TensorFlow 1.15 ca
 """
 
 import itertools
-import json
 import os
-import statistics
 import sys
-import time
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 if sys.version_info >= (3, 8):
     os.environ.pop("OPENBLAS_CORETYPE", None)  # Left set, it could keep NumPy from its best code.
 
 import numpy as np
+from racing import import_tensorflow, serve, steady_seconds
 
 RATE = 0.01
 FED_BYTES = 64 << 20  # Batches take turns, as in an epoch, so that no engine finds them in cache.
@@ -84,10 +81,7 @@ def tailrace_engine(*problem):
 
 
 def tensorflow_engine(*problem, xla=False):
-    if xla:
-        os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
-    import tensorflow.compat.v1 as tf
-
+    tf = import_tensorflow(xla)
     with tf.Graph().as_default():
         return session_engine(tf, *problem)
 
@@ -197,22 +191,6 @@ ENGINES = {
 }
 
 
-def seconds_each(train, steps):
-    start = time.perf_counter()
-    train(steps)
-    return (time.perf_counter() - start) / steps
-
-
-def steady_seconds(train, seconds):
-    """The median of five timings, after as long again to compile and warm up."""
-    steps, warm = 1, time.perf_counter() + seconds
-    for _ in range(4):
-        steps = max(1, min(10 * steps, int(seconds / 5 / seconds_each(train, steps))))
-    while time.perf_counter() < warm:
-        steps = max(1, int(seconds / 5 / seconds_each(train, steps)))
-    return statistics.median(seconds_each(train, steps) for _ in range(5))
-
-
 def measure(engine, case):
     """How far the first weights move tells whether the engines do the same job."""
     batches, layers = make_problem(case)
@@ -224,5 +202,4 @@ def measure(engine, case):
 
 
 if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(measure(sys.argv[1], json.loads(line))), flush=True)
+    serve(lambda case: measure(sys.argv[1], case))

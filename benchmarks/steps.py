@@ -5,47 +5,22 @@ With no options it times the five tutorial networks. Peers that are not installe
 
 import argparse
 import itertools
-import json
 import math
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from peak import peak_flops
+from racing import NEAR_PEAK, Worker, has, race
 
 from tailrace.datasets.mnist import read_split, shipped_files
 
+WORKER = Path(__file__).with_name("networks.py")
 PEERS = ["numpy", "jax", "jax-loop", "torch", "tensorflow", "tensorflow-xla"]
-NEAR_PEAK = 0.45  # A peer that is above this share of the peak leaves no room to be twice as fast.
 SHORTEST_LOOPED = 10e-6  # Below this, a step is all dispatch, which a loop inside JAX leaves out.
-
-
-class Worker:
-    """An engine in a process of its own, so that its threads and imports touch no other."""
-
-    def __init__(self, python, engine):
-        command = [python, Path(__file__).with_name("networks.py"), engine]
-        self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
-        self.process = subprocess.Popen(command, text=True, **pipes)
-
-    def measure(self, case):
-        time.sleep(0.15)  # Lets the last engine's threads stop spinning.
-        print(json.dumps(case), file=self.process.stdin, flush=True)
-        if answer := self.process.stdout.readline():
-            return json.loads(answer)
-        self.errors.seek(0)
-        sys.exit(self.errors.read())
-
-
-def has(python, engine):
-    probe = f"import importlib.util as u; exit(not u.find_spec({engine.split('-')[0]!r}))"
-    return subprocess.run([python, "-c", probe]).returncode == 0
 
 
 def tutorial_cases(folder):
@@ -87,17 +62,12 @@ def dense_flops(case):
     return 2 * case["batch"] * (3 * sum(sizes) - sizes[0])
 
 
-def race(workers, case, rounds):
-    """Each engine's best time. They take turns, because a machine's speed drifts."""
-    best = dict.fromkeys(workers, math.inf)
-    for _ in range(rounds):
-        results = {name: worker.measure(case) for name, worker in workers.items()}
-        for name, result in results.items():
-            best[name] = min(best[name], result["seconds"])
-            if not math.isclose(
-                result["moved"], results["numpy"]["moved"], rel_tol=0.02, abs_tol=1e-6
-            ):
-                sys.exit(f"{name} and numpy do not take the same steps on {case}: {results}")
+def best_times(workers, case, rounds):
+    results = race(workers, case, rounds)
+    for name, result in results.items():
+        if not math.isclose(result["moved"], results["numpy"]["moved"], rel_tol=0.02, abs_tol=1e-6):
+            sys.exit(f"{name} and numpy do not take the same steps on {case}: {results}")
+    best = {name: result["seconds"] for name, result in results.items()}
     if best.get("jax-loop", math.inf) < SHORTEST_LOOPED:
         del best["jax-loop"]
     return best
@@ -105,7 +75,8 @@ def race(workers, case, rounds):
 
 def judge(workers, name, case, args):
     """Prints and returns how many times as fast tailrace is, and whether a peer nears the peak."""
-    times = race(workers, {"activation": "sigmoid", "seconds": args.seconds, **case}, args.rounds)
+    case = {"activation": "sigmoid", "seconds": args.seconds, **case}
+    times = best_times(workers, case, args.rounds)
     ours, peer = times.pop("tailrace"), min(times, key=times.get)
     theirs, peak = times[peer], peak_flops()  # Anew, since the clock rate drifts.
     line = f"{theirs / ours:5.2f}x {ours * 1e6:10.1f} us, {peer} {theirs * 1e6:.1f}: {name}"
@@ -125,10 +96,10 @@ def main():
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.4, help="for each engine, each round")
     args = parser.parse_args()
-    workers = {"tailrace": Worker(sys.executable, "tailrace")}
-    workers |= {peer: Worker(args.peers, peer) for peer in PEERS if has(args.peers, peer)}
+    workers = {"tailrace": Worker(sys.executable, WORKER, "tailrace")}
+    workers |= {peer: Worker(args.peers, WORKER, peer) for peer in PEERS if has(args.peers, peer)}
     if args.tf1:
-        workers["tensorflow-1.15"] = Worker(args.tf1, "tensorflow")
+        workers["tensorflow-1.15"] = Worker(args.tf1, WORKER, "tensorflow")
     print(f"seed {args.seed}; engines {', '.join(workers)}")
     with tempfile.TemporaryDirectory() as folder:
         cases = random_cases(args.random, args.seed) if args.random else tutorial_cases(folder)

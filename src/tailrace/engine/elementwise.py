@@ -120,9 +120,24 @@ def _to_first_where(first: Node, grad: Node) -> list[Node | None]:
     return [SELECT(first, grad, 0), SELECT(first, 0, grad)]
 
 
-# Both keep NaN, and send a tie's gradient to the first operand. On booleans they are or and and.
-MAXIMUM = _elementwise("maximum", ORDERED, lambda grad, out, x, y: _to_first_where(x >= y, grad))
-MINIMUM = _elementwise("minimum", ORDERED, lambda grad, out, x, y: _to_first_where(x <= y, grad))
+def _first_of_ties(xp: Any, x: Any, y: Any, chosen: Any) -> Any:
+    """NumPy leaves the choice between 0 and -0 to the processor."""
+    return xp.where(x == y, x, chosen) if chosen.dtype.kind == "f" else chosen
+
+
+# Both keep NaN, and give a tie and its gradient to the first operand. On booleans: or, and.
+MAXIMUM = _elementwise(
+    "maximum",
+    ORDERED,
+    lambda grad, out, x, y: _to_first_where(x >= y, grad),
+    evaluate=lambda xp, x, y: _first_of_ties(xp, x, y, xp.maximum(x, y)),
+)
+MINIMUM = _elementwise(
+    "minimum",
+    ORDERED,
+    lambda grad, out, x, y: _to_first_where(x <= y, grad),
+    evaluate=lambda xp, x, y: _first_of_ties(xp, x, y, xp.minimum(x, y)),
+)
 
 EQUAL: Primitive = _elementwise("equal", ANY, result=bool)
 LESS = _elementwise("less", NUMBERS, result=bool)

@@ -25,8 +25,10 @@ def peak_flops():
             for total in sums:
                 total.set(code.fma(total.get(), factor, factor))
         code.leave(across_lanes("add", sum(total.get() for total in sums)))
-    library = llvm.Library(llvm.object_code(str(module), target), target)
-    spin = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_int64, ctypes.c_float)(library.address("spin"))
+    library = llvm.Library(llvm.object_code(str(module), target), target, ["spin"])
+    spin = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_int64, ctypes.c_float)(
+        library.addresses["spin"]
+    )
 
     def seconds():
         start = time.perf_counter()

@@ -208,7 +208,13 @@ def product_in_a_child():
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_that_is_forked_during_another_threads_product_can_multiply():
-    blas._limiting.acquire()
-    threading.Timer(0.2, blas._limiting.release).start()
+    def multiply():
+        with blas._limiting:
+            has_begun.set()
+            threading.Event().wait(0.2)
+
+    has_begun = threading.Event()
+    threading.Thread(target=multiply).start()
+    has_begun.wait()
     with multiprocessing.get_context("fork").Pool(1) as children:
         assert children.apply_async(product_in_a_child).get(timeout=30) == 100

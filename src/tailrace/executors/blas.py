@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import threading
 from typing import Any
 
@@ -11,20 +10,15 @@ import numpy as np
 
 from tailrace.engine import Array
 
-from . import settings
+from . import forking, settings
 
 # BLAS's threads wait for each other by spinning. Where other processes have the cores, that makes
 # a product a hundred times as slow, so only a large one, counted in multiply-adds, may use them.
 SMALLEST_THREADED = 1 << 31
 LARGEST_LEFT_ALONE = 1 << 16  # BLAS starts no threads for these.
+LONGEST_UNBROKEN, FEWEST_ROWS = 1 << 32, 128  # Ctrl-C waits for a call to BLAS to end.
 
-_limiting = threading.Lock()
-if hasattr(os, "register_at_fork"):  # A child would wait for ever for another thread's product.
-    os.register_at_fork(
-        before=_limiting.acquire,
-        after_in_parent=_limiting.release,
-        after_in_child=_limiting.release,
-    )
+_limiting = forking.guarded(threading.RLock(), forking.LAST)
 
 
 class Arrays:
@@ -51,21 +45,31 @@ def _product(a: Array, b: Array) -> Array:
     terms = a.size * b.shape[-1] if b.ndim > 1 else 0
     if terms <= LARGEST_LEFT_ALONE:
         return a @ b
+    rows = max(a.shape[-2] * LONGEST_UNBROKEN // terms, FEWEST_ROWS) if a.ndim > 1 else 0
+    most = settings.threads() if terms >= SMALLEST_THREADED else 1
     with _limiting:
-        allowed = [library.num_threads for library in _libraries().lib_controllers]
-        threads = min([settings.threads() if terms >= SMALLEST_THREADED else 1, *allowed])
-        with _libraries().limit(limits=threads):
-            return a @ b
+        # Not threadpoolctl's `limit`, which Ctrl-C could leave in force before its block begins.
+        allowed = {x: count for x in _libraries() if (count := x.num_threads)}
+        try:
+            for library in allowed:
+                library.set_num_threads(min(most, *allowed.values()))
+            if not 0 < rows < a.shape[-2 % a.ndim]:
+                return a @ b
+            starts = range(0, a.shape[-2], rows)
+            return np.concatenate([a[..., i : i + rows, :] @ b for i in starts], axis=-2)
+        finally:
+            for library, count in allowed.items():
+                library.set_num_threads(count)
 
 
 def thread_limit() -> int | None:
     """What the user allows BLAS, as through threadpoolctl."""
     with _limiting:
-        return min((library.num_threads for library in _libraries().lib_controllers), default=None)
+        return min(filter(None, (library.num_threads for library in _libraries())), default=None)
 
 
 @functools.cache
 def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers

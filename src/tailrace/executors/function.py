@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Function:
         self._programs: dict[tuple[Type, ...], Tiers | None] = {}
         self._runs: dict[Hashable, Run] = {}
         self._scratch = Scratch()
+        self.changes: set[Cell] = set()  # What any of its Programs so far stores into.
 
     def __call__(self, feeds: Sequence[Array]) -> list[Array]:
         signature: tuple[object, ...] = ()
@@ -51,9 +52,19 @@ class Function:
             if len(self._runs) >= MOST_SIGNATURES:
                 self._runs.clear()
             tiers, sizes = self._specialise(feeds)
-            settle = functools.partial(self._runs.__setitem__, signature)
+            owner = weakref.ref(self)  # A cycle would keep the state's memory.
+
+            def settle(run: Run) -> None:
+                if function := owner():
+                    function._runs[signature] = run
+
             settle(run := tiers.bind(sizes, settle))
         return run(feeds)
+
+    def changes_for(self, feeds: Sequence[Array]) -> set[Cell]:
+        """`changes`, once it covers a call with these feeds."""
+        self._specialise(feeds)
+        return self.changes
 
     def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers, tuple[int, ...]]:
         """Feeds with equally many rows share a symbol. Failing that, every length is exact."""
@@ -84,4 +95,6 @@ class Function:
         return self._tiers(traced) if traced.program.is_determined else None
 
     def _tiers(self, traced: Traced) -> Tiers:
+        pairs = zip(traced.program.state, traced.cells, strict=True)
+        self.changes.update(cell for x, cell in pairs if x in traced.program.updates)
         return Tiers(*traced, self._name, self._scratch, settings.executor(self.executor))

@@ -23,7 +23,7 @@ from tailrace.engine import (
 
 from .blas import Arrays
 from .row_updates import row_updates
-from .storage import Cell
+from .storage import Cell, Rows, store_together
 
 Run: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 Evaluate: TypeAlias = Callable[[Sequence[int], Sequence[Array]], list[Array]]
@@ -34,7 +34,7 @@ class Interpreter:
 
     def __init__(self, program: Program, cells: Sequence[Cell]) -> None:
         cell_of, in_place = dict(zip(program.state, cells, strict=True)), row_updates(program)
-        scatters = {node: cell_of[old] for old, nodes in in_place.items() for node in nodes}
+        scatters = dict.fromkeys(node for nodes in in_place.values() for node in nodes)
         whole = {old: new for old, new in program.updates.items() if old not in in_place}
         outputs = [*program.results, *whole.values(), *(x for s in scatters for x in s.inputs[1:])]
         nodes = [node for node in program.nodes if node not in scatters]
@@ -42,7 +42,7 @@ class Interpreter:
         self._evaluate = Evaluator(inputs, nodes, outputs, xp)
         self._state = [cell.array for cell in cells]
         self._updated = [cell_of[old] for old in whole]
-        self._scatters = [(cell, node.primitive) for node, cell in scatters.items()]
+        self._scatters = {cell_of[old]: [x.primitive for x in in_place[old]] for old in in_place}
         self._result_count = len(program.results)
 
     def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
@@ -50,10 +50,11 @@ class Interpreter:
         results = [np.array(value, order="C") for value in outputs[: self._result_count]]
         # A view may be of a cell that is about to be overwritten.
         updates = iter([x if x.base is None else x.copy() for x in outputs[self._result_count :]])
-        for cell in self._updated:
-            cell.store(next(updates))
-        for cell, scatter in self._scatters:
-            cell.store_rows(scatter, next(updates), next(updates))
+        stores: dict[Cell, Array | Rows] = {cell: next(updates) for cell in self._updated}
+        for cell, scatters in self._scatters.items():
+            stores[cell] = cell.scattered([(x, next(updates), next(updates)) for x in scatters])
+        if stores:
+            store_together(stores)
         return results
 
 
@@ -78,7 +79,7 @@ class Evaluator:
         self._extents = [(slots[x], x.attrs["size"]) for x in nodes if x.primitive is EXTENT]
         self._outputs = [slots[node] for node in outputs]
         self._steps = []
-        self.sizes: Sequence[int] = ()  # Those of the call under way.
+        self._sizes: list[Sequence[int]] = []  # Of the calls under way: a host call may nest one.
         used_later = set(self._outputs)
         for node in reversed(nodes):
             if node.primitive.evaluate is not None:
@@ -86,7 +87,7 @@ class Evaluator:
                 finished = set(operands) - used_later
                 used_later |= finished
                 attrs = {
-                    key: _Subprogram(x, prepare(x), self) if isinstance(x, Program) else x
+                    key: _Subprogram(x, prepare(x), self._sizes) if isinstance(x, Program) else x
                     for key, x in node.attrs.items()
                 }
                 evaluate = functools.partial(node.primitive.evaluate, xp, **attrs)
@@ -94,7 +95,14 @@ class Evaluator:
         self._steps.reverse()
 
     def __call__(self, sizes: Sequence[int], inputs: Sequence[Array]) -> list[Any]:
-        values, self.sizes = [*inputs, *self._constants], sizes
+        depth = len(self._sizes)
+        try:
+            self._sizes.append(sizes)
+            return self._evaluate(sizes, [*inputs, *self._constants])
+        finally:
+            del self._sizes[depth:]
+
+    def _evaluate(self, sizes: Sequence[int], values: list[Any]) -> list[Any]:
         for slot, size in self._extents:
             values[slot] = np.int64(resolve(size, sizes))
         with np.errstate(all="ignore"):
@@ -114,19 +122,19 @@ class Evaluator:
 class _Subprogram:
     """The body of a loop or a branch, which runs at the sizes of the call that it is part of."""
 
-    def __init__(self, program: Program, evaluate: Evaluate, caller: Evaluator) -> None:
-        self._results, self._evaluate, self._caller = program.results, evaluate, caller
+    def __init__(self, program: Program, evaluate: Evaluate, sizes: list[Sequence[int]]) -> None:
+        self._results, self._evaluate, self._sizes = program.results, evaluate, sizes
 
     def __call__(self, feeds: Sequence[Any]) -> list[Array]:
         arrays = [x if x.__class__ is np.ndarray else as_array(x) for x in feeds]
-        return self._evaluate(self._caller.sizes, arrays)
+        return self._evaluate(self._sizes[-1], arrays)
 
     def empty_stacks(self) -> list[Array]:
         shapes = (
             tuple(0 if n == UNKNOWN else n for n in x.type.shape or ()) for x in self._results
         )
         return [
-            np.zeros((0, *concrete(shape, self._caller.sizes)), x.dtype)
+            np.zeros((0, *concrete(shape, self._sizes[-1])), x.dtype)
             for x, shape in zip(self._results, shapes, strict=True)
         ]
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,41 +69,69 @@ class Scratch:
         return self._block
 
 
+class Rows(NamedTuple):
+    """New values for part of a Cell."""
+
+    where: Array | EllipsisType
+    values: Array
+
+
 class Cell:
     """One piece of state, zero at first. Compiled code holds its address, so it never moves.
 
     `on_non_finite` is called, once, when a run first stores NaN or infinity here.
+    While `on_device` is not None it is the value, and asking for `array` brings it back.
     """
 
     def __init__(
         self, shape: Sequence[int], dtype: DType, on_non_finite: Callable[[], None] | None = None
     ) -> None:
         self.on_non_finite = on_non_finite if dtype.kind == "f" else None
+        self.on_device: Any = None
         if dtype.hasobject:
             # A view, like every Cell's array: that is how executors know to copy it.
-            self.array = np.full(shape, b"", dtype)[...]
+            self._array = np.full(shape, b"", dtype)[...]
             return
         is_transposed = len(shape) == 2 and inner_dimension(shape) == 0
         stored, room = shape[::-1] if is_transposed else shape, row_room(shape, dtype.itemsize)
         whole = (stored[0], room) if room else stored
         array = aligned_zeros(math.prod(whole) * dtype.itemsize).view(dtype).reshape(whole)
         array = array[:, : stored[1]] if room else array
-        self.array = array.T if is_transposed else array
+        self._array = array.T if is_transposed else array
 
-    def store(self, value: Array) -> None:
-        np.copyto(self.array, value)
-        self.report_if_non_finite()
+    @property
+    def array(self) -> Array:
+        if self.on_device is not None:
+            self._array[...], self.on_device = self.on_device, None
+        return self._array
 
-    def store_rows(self, scatter: Primitive, indices: Array, rows: Array) -> None:
-        """Apply SCATTER or SCATTER_ADD in place, at the cost of those rows alone."""
-        if scatter is SCATTER:
-            self.array[indices] = rows
-        else:
-            with np.errstate(all="ignore"):
-                add_rows(self.array, indices, rows)
-        self.report_if_non_finite(indices)
+    def read(self) -> Array:
+        """The value, which must not be changed. If it is on a device, it stays there."""
+        return self._array if self.on_device is None else np.array(self.on_device)
+
+    def scattered(self, scatters: Sequence[tuple[Primitive, Array, Array]]) -> Rows:
+        """What SCATTERs and SCATTER_ADDs would make of their rows, at the cost of those alone."""
+        listed = [indices.astype(np.intp).ravel() for _, indices, _ in scatters]
+        distinct = np.unique(np.concatenate(listed))
+        touched = self.array[distinct]
+        for scatter, indices, rows in scatters:
+            places = np.asarray(distinct.searchsorted(indices.astype(np.intp)))
+            if scatter is SCATTER:
+                touched[places] = rows
+            else:
+                with np.errstate(all="ignore"):
+                    add_rows(touched, places, rows)
+        return Rows(distinct, touched)
 
     def report_if_non_finite(self, where: Array | EllipsisType = ...) -> None:
         if self.on_non_finite and not np.isfinite(self.array[where]).all():
             report, self.on_non_finite = self.on_non_finite, None
             report()
+
+
+def store_together(updates: Mapping[Cell, Array | Rows], reports: bool = True) -> None:
+    """Store all or none. It is one call into C, since a signal's handler may run between two."""
+    parts = {cell: x if isinstance(x, Rows) else Rows(..., x) for cell, x in updates.items()}
+    list(itertools.starmap(operator.setitem, [(cell.array, *x) for cell, x in parts.items()]))
+    for cell, part in parts.items() if reports else ():
+        cell.report_if_non_finite(part.where)

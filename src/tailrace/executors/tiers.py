@@ -84,7 +84,7 @@ class Tiers:
         is_tuned = tuned is not None and _distance(tuned, sizes) < SIZE_RATIO
         if is_tuned or self._executor == "interpreter":
             return run
-        loss, known = _interpreting_cost(self._program, sizes), len(self._compiled)
+        loss, known = interpreting_cost(self._program, sizes), len(self._compiled)
         patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
         patience *= RETUNING_PATIENCE if known else 1
 
@@ -119,12 +119,12 @@ class Tiers:
         self._record.notes.update(dict.fromkeys(native.summary))
 
 
-def _interpreting_cost(program: Program, sizes: Sizes) -> float:
+def interpreting_cost(program: Program, sizes: Sizes) -> float:
     cost = 0.0
     for node in program.nodes:
         cost += NODE_COST if node.inputs else 0
         for body in engine.bodies(node):
-            cost += _interpreting_cost(body, sizes) * _expected_runs(node, sizes)
+            cost += interpreting_cost(body, sizes) * _expected_runs(node, sizes)
         if node.inputs and engine.is_determined(node.type.shape):
             elements = math.prod(engine.concrete(node.shape, sizes))
             cost += elements * ELEMENT_COST

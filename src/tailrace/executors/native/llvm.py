@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import _thread
+import atexit
 import functools
 import hashlib
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import llvmlite
 from llvmlite import binding
 
 from tailrace import cache, engine, executors
 
+from .. import forking
 from .target import Target
+
+Result = TypeVar("Result")
+
+SECONDS_BETWEEN_LOOKS = 0.1  # On Windows, Ctrl-C does not end a wait for a lock.
+
+# llvmlite has a lock of its own, but one that neither `fork` nor the exit waits for.
+_in_llvm = forking.guarded(threading.RLock(), forking.LAST)
+_exiting = threading.Event()
+_unwanted_engines: list[Any] = []
 
 
 def cached(description: str, target: Target, make: Callable[[], bytes]) -> bytes:
@@ -38,6 +52,53 @@ def _compiler_version() -> object:
     return sources, llvmlite.__version__, sys.version
 
 
+def _undisturbed(work: Callable[[], Result]) -> Result:
+    """Work that calls LLVM, done where Ctrl-C neither waits for it nor breaks into it.
+
+    llvmlite hands over the ownership of an object in two steps, and would free it twice.
+    """
+
+    def locked() -> Result:
+        with _in_llvm:
+            if _exiting.is_set() and threading.current_thread() is not threading.main_thread():
+                raise SystemExit
+            _unload_unwanted()
+            return work()
+
+    if _exiting.is_set() or threading.current_thread() is not threading.main_thread():
+        return locked()
+    results: list[Result] = []
+    failures: list[BaseException] = []
+    (is_done := threading.Lock()).acquire()
+
+    def report() -> None:
+        try:
+            results.append(locked())
+        except BaseException as error:
+            failures.append(error)
+        is_done.release()
+
+    try:
+        _thread.start_new_thread(report, ())
+    except RuntimeError:  # The system has no thread to spare.
+        return locked()
+    while not is_done.acquire(timeout=SECONDS_BETWEEN_LOOKS):
+        pass
+    if failures:
+        raise failures.pop()
+    return results.pop()
+
+
+@atexit.register
+def _leave_llvm() -> None:
+    """The exit destroys LLVM's tables, which would crash a thread that is still compiling."""
+    _exiting.set()
+    # After a Ctrl-C that nothing caught, Python ends by that signal, and destroys nothing.
+    if sys.platform == "win32" or getattr(sys, "last_type", None) is not KeyboardInterrupt:
+        with _in_llvm:
+            pass
+
+
 def _machine(target: Target) -> Any:
     """Higher levels of optimisation take longer, and make this code no faster."""
     binding.initialize_all_targets()
@@ -46,28 +107,57 @@ def _machine(target: Target) -> Any:
     return kind.create_target_machine(target.cpu, target.features, opt=1, jit=True)
 
 
-def object_code(text: str, target: Target) -> bytes:
-    machine, context = _machine(target), binding.create_context()
-    module = binding.parse_assembly(text, context)
-    module.triple, module.data_layout = target.triple, str(machine.target_data)
-    module.verify()
+@functools.cache
+def _passes() -> Any:
+    """Made once, since llvmlite never frees one."""
     passes = binding.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_simplify_cfg_pass()
-    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions(0)))
-    code: bytes = machine.emit_object(module)
-    module.close()
-    return code
+    return passes
+
+
+def object_code(text: str, target: Target) -> bytes:
+    def emit() -> bytes:
+        # A module must go before its context, and the garbage collector keeps no order.
+        with (
+            _machine(target) as machine,
+            binding.create_context() as context,
+            binding.parse_assembly(text, context) as module,
+            binding.create_pass_builder(machine, binding.PipelineTuningOptions(0)) as builder,
+        ):
+            module.triple, module.data_layout = machine.triple, str(machine.target_data)
+            module.verify()
+            _passes().run(module, builder)
+            code: bytes = machine.emit_object(module)
+            return code
+
+    return _undisturbed(emit)
 
 
 class Library:
     """Object code, loaded for as long as this is kept."""
 
-    def __init__(self, code: bytes, target: Target) -> None:
-        self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine(target))
-        self._engine.add_object_file(binding.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
+    def __init__(self, code: bytes, target: Target, names: Sequence[str]) -> None:
+        def load() -> dict[str, int]:
+            engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _machine(target))
+            weakref.finalize(self, _unload, engine).atexit = False
+            engine.add_object_file(binding.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            return {name: engine.get_function_address(name) for name in names}
 
-    def address(self, name: str) -> int:
-        address: int = self._engine.get_function_address(name)
-        return address
+        self.addresses = _undisturbed(load)
+
+
+def _unload(engine: Any) -> None:
+    """It may be called anywhere, so it never waits: if LLVM is busy, the next use unloads it."""
+    _unwanted_engines.append(engine)
+    if _in_llvm.acquire(blocking=False):
+        try:
+            _unload_unwanted()
+        finally:
+            _in_llvm.release()
+
+
+def _unload_unwanted() -> None:
+    while _unwanted_engines:
+        _unwanted_engines.pop().close()

@@ -100,8 +100,7 @@ class ElementFunction:
         def source(numbers: Array) -> Element:
             feeds = [*inner(numbers), *captured]
             try:
-                with session._lock:
-                    return function(feeds)
+                return session.state.turns.call(function, feeds)
             except EvaluationError as error:
                 raise invalid_argument(error) from None
 

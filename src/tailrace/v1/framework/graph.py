@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from tailrace.executors import forking
+
 from .defaults import Pushed, defaults
 from .locations import Location
 from .op_types import OP_TYPES
@@ -65,7 +67,7 @@ class Graph:
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Hashable, list[Any]] = {}
         self._warnings: set[Hashable] = set()
-        self._lock = threading.RLock()
+        self._lock = forking.guarded(threading.RLock(), forking.LAST)
 
     @property
     def version(self) -> int:

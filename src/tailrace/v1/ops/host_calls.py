@@ -50,7 +50,8 @@ def _result_types(*_: Node, Tout: Sequence[DType], **__: Any) -> list[Type]:
 
 @define_special("PyFunc", "*input:any", _result_types, differentiable=False)
 def _py_func(lowering: Lowering, op: Operation) -> list[Node]:
-    return host_outputs(lowering, op, functools.partial(_call, op), _result_types(**op.attrs))
+    types = _result_types(**op.attrs)
+    return host_outputs(lowering, op, functools.partial(_call, op), types, may_wait=True)
 
 
 def _call(op: Operation, arrays: Sequence[Array]) -> list[Array]:

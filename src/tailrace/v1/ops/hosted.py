@@ -23,18 +23,26 @@ Meaning = TypeVar("Meaning", bound=Callable[..., Any])
 
 STRING = np.dtype(object)
 
+ROW_WISE: dict[str, Callable[..., Any]] = {}
+"""Meanings that take many values of the first input, stacked, and give their results stacked."""
+
 
 def host_outputs(
     lowering: Lowering,
     op: Operation,
     function: Callable[[Sequence[Array]], Sequence[Array]],
     types: Sequence[Type],
+    may_wait: bool = False,
 ) -> list[Node]:
-    """The results of `function` on the operation's inputs. A type may leave even its rank open."""
-    prober = lowering.state.prober
+    """The results of `function` on the operation's inputs. A type may leave even its rank open.
+
+    If it `may_wait` for another thread, then other threads' runs go ahead meanwhile.
+    """
+    prober, turns = lowering.state.prober, lowering.state.turns
 
     def call(*arrays: Array) -> Any:
-        return prober.call_once(op, functools.partial(function, arrays))
+        work = functools.partial(function, arrays)
+        return prober.call_once(op, functools.partial(turns.step_aside, work) if may_wait else work)
 
     bundle = engine.host(call, engine.BUNDLE, *lowering.inputs(op))
     lowering.take_on(op, [bundle], {})
@@ -50,7 +58,7 @@ def failure_of(op: Operation, error: ValueError | errors.OpError) -> errors.OpEr
 
 
 def define_host(
-    op_type: str, inputs: str, types: Typing, *, stateful: bool = False
+    op_type: str, inputs: str, types: Typing, *, stateful: bool = False, row_wise: bool = False
 ) -> Callable[[Meaning], Meaning]:
     """Enter a meaning, (*arrays, **attrs) -> values, in the table of op types.
 
@@ -60,6 +68,9 @@ def define_host(
     """
 
     def enter(meaning: Meaning) -> Meaning:
+        if row_wise:
+            ROW_WISE[op_type] = meaning
+
         @define_special(op_type, inputs, types, differentiable=False)
         def compose(lowering: Lowering, op: Operation) -> list[Node]:
             wanted = types(*lowering.inputs(op), **op.attrs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -52,7 +53,10 @@ class Plan:
         self._done = done
         self._state, self._fetches, self._container, self._fed = state, fetches, container, fed
         any_rows = list(map(takes_any_rows, fed))
-        self.function = Function(self._trace, any_rows, _title(fetches), state.executor)
+        plan = weakref.proxy(self)  # A cycle would keep a closed session's memory.
+        self.function = Function(
+            lambda x: plan._trace(x), any_rows, _title(fetches), state.executor
+        )
         self.initializes: list[Operation] = []  # Variables that count once a run has succeeded.
         self.gives_nothing = container is None and isinstance(fetches[0], Operation)
         # A fed tensor that is fetched comes straight back; the Program gives the other tensors.

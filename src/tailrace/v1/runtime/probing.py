@@ -6,12 +6,13 @@ Python functions that it calls are not called again: the real run is handed the 
 
 from __future__ import annotations
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tailrace.engine import Array, Type
-from tailrace.executors import Function, Traced
+from tailrace.executors import Function, Traced, Turns
 
 from .. import errors
 from ..framework import Operation, Tensor
@@ -32,43 +33,53 @@ class RanksNeeded(errors.UnimplementedError):
         self.tensors, self.probe, self.of_lengths = tensors, probe, of_lengths
 
 
+class _Attempt(threading.local):
+    """The calls to Python that this thread's probes have made."""
+
+    def __init__(self) -> None:
+        self.answers: dict[Operation, list[Any]] = defaultdict(list)
+        self.calls: Counter[Operation] = Counter()
+        self.is_under_way = False
+
+
 class Prober:
     """A session's knowledge of ranks."""
 
     def __init__(self) -> None:
         self.ranks: dict[Tensor, int] = {}
         self.lengths: dict[Tensor, int] = {}  # Of vectors that are shapes, and so decide a rank.
-        self._answers: dict[Operation, list[Any]] = defaultdict(list)
-        self._calls: Counter[Operation] = Counter()
-        self._is_under_way = False
+        self._attempt = _Attempt()
 
     def call_once(self, op: Operation, function: Callable[[], Any]) -> Any:
         """What an operation's call to Python gives, unless a probe has made that call already."""
-        if not self._is_under_way:
+        attempt = self._attempt
+        if not attempt.is_under_way:
             return function()
-        if self._calls[op] == len(self._answers[op]):
-            self._answers[op].append(function())
-        self._calls[op] += 1
-        return self._answers[op][self._calls[op] - 1]
+        if attempt.calls[op] == len(attempt.answers[op]):
+            attempt.answers[op].append(function())
+        attempt.calls[op] += 1
+        return attempt.answers[op][attempt.calls[op] - 1]
 
-    def run(self, need: RanksNeeded, function: Function, feeds: Sequence[Array]) -> list[Array]:
+    def run(
+        self, need: RanksNeeded, function: Function, feeds: Sequence[Array], turns: Turns
+    ) -> list[Array]:
         """Call a function whose tracing was held up, after as many probes as that takes."""
-        self._is_under_way = True
+        attempt = self._attempt
         try:
+            attempt.is_under_way = True
             while True:
-                exact = [False] * len(feeds)
-                probe = Function(need.probe, exact, "a probe of ranks", function.executor)
-                found = zip(need.tensors, probe(feeds), strict=True)
+                probe = Function(need.probe, [False] * len(feeds), "a probe of ranks")
+                found = zip(need.tensors, turns.call(probe, feeds), strict=True)
                 if need.of_lengths:
                     self.lengths.update((tensor, len(value)) for tensor, value in found)
                 else:
                     self.ranks.update((tensor, value.ndim) for tensor, value in found)
-                self._calls.clear()
+                attempt.calls.clear()
                 try:
-                    return function(feeds)
+                    return turns.call(function, feeds)
                 except RanksNeeded as further:
                     need = further
         finally:
-            self._is_under_way = False
-            self._answers.clear()
-            self._calls.clear()
+            attempt.is_under_way = False
+            attempt.answers.clear()
+            attempt.calls.clear()

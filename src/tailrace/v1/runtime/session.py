@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
@@ -52,7 +51,7 @@ class Session:
         self._closed = False
         self._plans: dict[Hashable, Plan] = {}
         self._staged: dict[Hashable, StagedPlan] = {}
-        self._lock = threading.RLock()
+        self._turns = self.state.turns
         self._contexts = ExitStack()
         self._version_last_planned = self.graph.version
         self._fresh_fetches: Counter[Location] = Counter()
@@ -78,27 +77,41 @@ class Session:
         except TypeError:
             plan, key = None, ()
         if plan is None:
-            if key in self._staged:
-                return self._staged[key].run(self, feed_dict)
+            if staged := self._staged.get(key):
+                return staged.run(self, feed_dict)
             if not isinstance(feed_dict, Mapping):
                 raise TypeError(f"feed_dict must be a dict, not a {type(feed_dict).__name__}")
             if _is_nested(fetches, feed_dict):
                 return self._run_nested(fetches, feed_dict)
             if not isinstance(made := self._plan(fetches, feed_dict), Plan):
                 return self._staged.setdefault(key, made).run(self, feed_dict)
-            plan = self._plans[key] = made
+            plan = self._plans.setdefault(key, made)
+            self._check_open()  # Another thread may have closed it meanwhile.
 
         feeds = [*feed_dict.values()]
         for value in feeds:
             if value.__class__ is not ndarray or value.dtype not in NUMERIC:
                 plan.convert(feeds)
                 break
+        turns, function = self._turns, plan.function
         try:
-            with self._lock:
+            try:
+                # What `turns.call` comes to when no other thread is about.
                 try:
-                    results = plan.function(feeds)
-                except RanksNeeded as need:
-                    results = self.state.prober.run(need, plan.function, feeds)
+                    if is_alone := turns.lock.acquire(False) and not turns.others:
+                        turns.running = function
+                        results = function(feeds)
+                finally:
+                    try:  # noqa: SIM105
+                        turns.lock.release()
+                    except RuntimeError:  # Another thread has it.
+                        pass
+                if not is_alone:
+                    results = turns.call(function, feeds)
+            except RanksNeeded as need:
+                prober = self.state.prober
+                self._check_open()
+                results = prober.run(need, function, feeds, turns)
         except EvaluationError as error:
             raise invalid_argument(error) from None
         if plan.initializes:
@@ -178,13 +191,12 @@ class Session:
         self._check_open()
         if foreign := [x.name for x in values if x.graph is not self.graph]:
             raise ValueError(f"{foreign[0]} belongs to another graph than the session's")
-        with self._lock:
-            for variable, value in values.items():
-                self.state.cell(variable.op).array[...] = value
-                self.state.initialized.add(variable.op)
+        self._turns.store({self.state.cell(x.op): value for x, value in values.items()})
+        self.state.initialized.update(x.op for x in values)
 
     def _check_open(self) -> None:
         if self._closed:
+            self._plans.clear()
             raise RuntimeError("this session is closed")
 
     @property
@@ -201,6 +213,7 @@ class Session:
 
     def close(self) -> None:
         self._closed, self._plans, self._staged, self.state = True, {}, {}, State(self)
+        self._turns = self.state.turns
 
     def __enter__(self) -> Self:
         self._contexts.enter_context(self.graph.as_default())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tailrace import engine
-from tailrace.executors import Cell, settings
+from tailrace.executors import Cell, Turns, settings
 
 from ..framework import Operation, user_location
 from .probing import Prober
@@ -28,7 +28,7 @@ class State:
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True
-        self.prober = Prober()
+        self.turns, self.prober = Turns(), Prober()
         self.first_trip_counts: dict[Operation, engine.Dim] = {}
         self.resources: dict[object, Any] = {}  # What host operations keep, such as tables.
 
@@ -40,7 +40,7 @@ class State:
 
     def cell(self, op: Operation) -> Cell:
         if op not in self._cells:
-            self._cells[op] = _stream(op) if op.op_type.random else self._variable(op)
+            self._cells.setdefault(op, _stream(op) if op.op_type.random else self._variable(op))
         return self._cells[op]
 
     def _variable(self, op: Operation) -> Cell:
@@ -48,8 +48,13 @@ class State:
         # A running minimum may well start at infinity.
         start = op.attrs["initial_value"]
         is_meant = start is not None and start.dtype.kind == "f" and not np.isfinite(start).all()
-        on_non_finite = None if is_meant else lambda: self._warn_of_non_finite(op)
-        return Cell(engine.concrete(node.shape), node.dtype, on_non_finite)
+        owner = weakref.ref(self)  # As above, and for the same reason.
+
+        def warn() -> None:
+            if state := owner():
+                state._warn_of_non_finite(op)
+
+        return Cell(engine.concrete(node.shape), node.dtype, None if is_meant else warn)
 
     def _warn_of_non_finite(self, op: Operation) -> None:
         """One variable soon spoils the others, so only the first is worth a warning."""

@@ -88,5 +88,5 @@ def _types(
 
 
 def _within_program(lowering: Lowering, op: Operation) -> list[Node]:
-    state = lowering.state
-    return host_outputs(lowering, op, lambda x: perform(op, state.session, x), _types(**op.attrs))
+    state, types = lowering.state, _types(**op.attrs)
+    return host_outputs(lowering, op, lambda x: perform(op, state.session, x), types, may_wait=True)

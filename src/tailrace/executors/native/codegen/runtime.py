@@ -47,6 +47,9 @@ def write_runtime(target: Target) -> str:
         _work(_Pool(code), code.arguments[1])
     with module.function("dispatch", [POINTER, POINTER, POINTER, I64]) as code:
         _dispatch(_Pool(code), *code.arguments[1:])
+    module.declarations["@alarm = global i64 0, align 64"] = None
+    with module.function("ring", [I32]) as code:  # A signal's handler.
+        code.do("store atomic i64 1, ptr @alarm monotonic, align 8")
     return str(module)
 
 

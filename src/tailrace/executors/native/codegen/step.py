@@ -9,9 +9,9 @@ from tailrace.engine import Program
 from .. import frame
 from ..planning.costs import Costs
 from ..planning.fusion import Task
-from ..planning.kernels import Product, Transposition
+from ..planning.kernels import Product, Role, Transposition
 from ..planning.memory import Memory
-from ..planning.schedule import Plan
+from ..planning.schedule import Phase, Plan
 from ..planning.tiling import Group, chunk_start, shares
 from .arrays import take_arrays
 from .assembler import Code, Module, Variable
@@ -27,8 +27,9 @@ from .values import BOOL, I64, POINTER, Integer, Value
 
 def write_step(plan: Plan, memory: Memory, costs: Costs, program: Program) -> str:
     """The entry is `step(frame, arrays)`, for a tuple of the feeds and then the results."""
-    module = Module(costs.target)
+    module, alarm = Module(costs.target), frame.ALARM
     for number, phase in enumerate(plan.phases):
+        alarm = frame.LATE_ALARM if _stores_state(phase) else alarm
         with module.function(f"phase{number}", [POINTER, I64]) as code:
             for order, group in enumerate(phase.groups):
                 tiles, calls = _tile_lengths(group, costs, plan.chunks), []
@@ -37,11 +38,22 @@ def write_step(plan: Plan, memory: Memory, costs: Costs, program: Program) -> st
                     _write_kernel(scope, task)
                     name = module.shared(f"kernel{number}_{order}_{position}", scope.code)
                     calls.append((name, scope.given_numbers))
-                _write_group(code, group, calls, plan.chunks)
+                _write_group(code, group, calls, plan.chunks, alarm)
     with module.function("step", [POINTER, POINTER], I64) as code:
         take_arrays(code, memory, program)
         _run_phases(code, plan)
     return str(module)
+
+
+def _stores_state(phase: Phase) -> bool:
+    kernels = (task.kernel for group in phase.groups for task in group.tasks)
+    return any(x.buffer.role is Role.STATE for kernel in kernels for x in kernel.writes)
+
+
+def _has_rung(code: Code, alarm: int) -> Value:
+    """It then stays so until the step is over, and no kernel meets what a skipped one left."""
+    address = code.load(frame_word(code, alarm), POINTER)
+    return code.emit(f"load atomic i64, {address} monotonic, align 8", I64).differs(0)
 
 
 def _write_kernel(scope: Scope, task: Task) -> None:
@@ -67,11 +79,13 @@ def _tile_lengths(group: Group, costs: Costs, chunks: int) -> list[int]:
 
 
 def _write_group(
-    code: Code, group: Group, calls: Sequence[tuple[str, list[int]]], chunks: int
+    code: Code, group: Group, calls: Sequence[tuple[str, list[int]]], chunks: int, alarm: int
 ) -> None:
     frame_address, chunk = code.arguments
 
     def call_kernels(start: Integer, length: Integer, is_first: Value) -> None:
+        with code.when(_has_rung(code, alarm)):
+            code.leave()
         tile = [frame_address, chunk, code.integer(start), code.integer(length), is_first]
         for name, numbers in calls:
             code.invoke(f"@{name}", [*tile, *map(code.integer, numbers)])
@@ -96,14 +110,23 @@ def _write_group(
 def _run_phases(code: Code, plan: Plan) -> None:
     frame_address, mode = code.arguments[0], flush_denormals(code)
 
-    def leave_if(word: int, status: int) -> None:
-        with code.when(code.load(frame_word(code, word), I64).differs(0)):
+    def is_set(word: int) -> Value:
+        return code.load(frame_word(code, word), I64).differs(0)
+
+    def leave_if(condition: Value, status: int) -> None:
+        with code.when(condition):
             for flag in (frame.FAILED, frame.NON_FINITE):
                 code.store(code.integer(0), frame_word(code, flag))
             set_float_mode(code, mode)
             code.leave(code.integer(status))
 
+    if any(phase.is_parallel for phase in plan.phases):
+        forked = code.offset(code.load(frame_word(code, frame.POOL), POINTER), frame.FORKED, I64)
+        leave_if(code.load(forked, I64).differs(0), frame.WORKERS_GONE)
+    first_store = next(filter(_stores_state, plan.phases), None)
     for number, phase in enumerate(plan.phases):
+        if phase is first_store:
+            leave_if(_has_rung(code, frame.ALARM), frame.INTERRUPTED)
         function = Value(code, f"@phase{number}", POINTER)
         if phase.is_parallel:
             pool, dispatch = (
@@ -114,7 +137,7 @@ def _run_phases(code: Code, plan: Plan) -> None:
             with code.loop(0, plan.chunks) as chunk:
                 code.invoke(function.name, [frame_address, chunk])
         if any(task.kernel.checks for group in phase.groups for task in group.tasks):
-            leave_if(frame.FAILED, frame.CHECK_FAILED)
-    leave_if(frame.NON_FINITE, frame.DONE_BUT_NON_FINITE)
+            leave_if(is_set(frame.FAILED), frame.CHECK_FAILED)
+    leave_if(is_set(frame.NON_FINITE), frame.DONE_BUT_NON_FINITE)
     set_float_mode(code, mode)
     code.leave(code.integer(frame.DONE))

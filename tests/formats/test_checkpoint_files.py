@@ -38,7 +38,10 @@ def contents(path):
     return described({name: reader.read(name) for name in reader.tensors})
 
 
-@pytest.mark.parametrize("path", sorted({*os.listdir(RECORDED), "plain"} - {"checkpoint"}))
+WHOLE_FILES = sorted(x for x in os.listdir(RECORDED) if x != "checkpoint" and "d-0" not in x)
+
+
+@pytest.mark.parametrize("path", [*WHOLE_FILES, "plain", "single_file_sharded-?????-of-00002"])
 def test_reads_what_tensorflow_wrote(path):
     assert contents(path) == described(VALUES)
 

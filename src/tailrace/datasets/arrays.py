@@ -3,14 +3,12 @@
 import os
 import re
 import string
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
-from tailrace.datasets import mnist, pixels
+from tailrace.datasets import mnist, npy, pixels
 from tailrace.datasets.dataset import Array, DataError, Layout, row_blocks
 from tailrace.datasets.idx import read_idx
 from tailrace.datasets.rows import (
@@ -90,21 +88,17 @@ def _unlabelled_idx(path: str, request: Request) -> Rows:
 
 
 def npz_file(path: str) -> Splits:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = archive.namelist()
-    except zipfile.BadZipFile:
-        raise DataError(f"{path}: the archive is damaged or cut short") from None
+    members = npy.members_of(path)
     if "[Content_Types].xml" in members or "content.xml" in members:
         raise DataError(f"{path}: it is a spreadsheet: save it as CSV")
     if not all(member.endswith(".npy") for member in members):
         raise DataError(f"{path}: it is an archive: unpack it first")
     names = [member.removesuffix(".npy") for member in members]
-    return _paired(path, names, partial(_read_array, path))
+    return _paired(path, names, partial(npy.read_array, path))
 
 
 def npy_folder(folder: str, names: Sequence[str]) -> Splits:
-    return _paired(folder, names, lambda name: _read_array(os.path.join(folder, name)))
+    return _paired(folder, names, lambda name: npy.read_array(os.path.join(folder, name)))
 
 
 def npy_file(path: str, *, with_test: bool) -> Splits:
@@ -120,7 +114,7 @@ def npy_file(path: str, *, with_test: bool) -> Splits:
             other.lower().endswith(".npy") and _role(other)[0] in splits and _role(other)[2] == rest
         )
     ]
-    return _paired(path, family, lambda name: _read_array(os.path.join(folder, name)))
+    return _paired(path, family, lambda name: npy.read_array(os.path.join(folder, name)))
 
 
 def _role(name: str) -> tuple[str, str, list[str]]:
@@ -169,18 +163,6 @@ def _paired(where: str, names: Iterable[str], read_array: Callable[[str], Array]
     if not readers:
         raise DataError(f"{where}: there is no array of features, such as x, with {listed(names)}")
     return Splits(*readers)
-
-
-def _read_array(path: str, member: str | None = None) -> Array:
-    try:
-        with open(path, "rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            return np.asarray(loaded if member is None else loaded[member])
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        cause = f"it is damaged or cut short ({error})"
-        if "allow_pickle" in str(error):
-            cause = "it holds pickled objects, which can run any code: save numbers or str instead"
-        raise DataError(f"{path}: {f'{member}: ' if member else ''}{cause}") from None
 
 
 def _labels(where: str, values: Array, origin: str) -> Labels:

@@ -10,6 +10,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from tailrace import cache
+from tailrace.formats.limits import LARGEST_ARRAY, most_unpacked, past_limit
 
 GZIP_MAGIC = b"\x1f\x8b"
 ELEMENT_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -25,10 +26,10 @@ def read_idx(path: str | os.PathLike[str]) -> np.ndarray[Any, Any]:
         try:
             # Browsers unpack downloads and keep the name, so the suffix says nothing.
             content = _unpack(file) if file.peek(2).startswith(GZIP_MAGIC) else _read(file)
+            dtype, shape, offset = _parse_header(bytes(content[:LONGEST_HEADER]))
+            return np.frombuffer(content, dtype, offset=offset).reshape(shape)
         except ValueError as error:
             raise ValueError(f"cannot read {os.fspath(path)}: {error}") from None
-    dtype, shape, offset = _parse_header(bytes(content[:LONGEST_HEADER]))
-    return np.frombuffer(content, dtype, offset=offset).reshape(shape)
 
 
 def _unpack(file: io.BufferedReader) -> memoryview:
@@ -43,29 +44,31 @@ def _unpack(file: io.BufferedReader) -> memoryview:
     content = cache.view(name)
     if content is None:
         file.seek(0)
-        content = _read_gzip(file)
+        content = _read_gzip(file, most_unpacked(size, LARGEST_ARRAY))
         if len(content) >= SMALLEST_CACHED:
             cache.write(name, content)
     return content
 
 
-def _read_gzip(file: io.BufferedReader) -> memoryview:
+def _read_gzip(file: io.BufferedReader, limit: int) -> memoryview:
     from zlib_ng import gzip_ng
 
     try:
         with gzip_ng.open(file) as stream:  # type: ignore[no-untyped-call]
-            return _read(stream)
+            return _read(stream, limit)
     except EOFError:
         raise ValueError("the gzip stream is cut short, as by an unfinished download") from None
     except (gzip_ng.BadGzipFile, zlib_ng.error) as error:  # type: ignore[misc]
         raise ValueError(f"the gzip stream is damaged ({error})") from None
 
 
-def _read(stream: io.BufferedIOBase) -> memoryview:
+def _read(stream: io.BufferedIOBase, limit: int | None = None) -> memoryview:
     """Read in chunks, so that neither a lying header nor an endless stream can exhaust memory."""
     content = bytearray(stream.read(LONGEST_HEADER))
     dtype, shape, offset = _parse_header(bytes(content))
     promised = dtype.itemsize * math.prod(shape)
+    if limit and promised > limit:
+        raise ValueError(past_limit(f"an array of shape {shape}", limit))
     while len(content) - offset <= promised and (chunk := stream.read(CHUNK_SIZE)):
         content += chunk
     found = len(content) - offset

@@ -1,6 +1,9 @@
 """The integers and checksums that all of these formats are built from."""
 
+from typing import Any
+
 import google_crc32c
+from numpy.typing import NDArray
 
 LONGEST_VARINT = 10
 
@@ -9,7 +12,7 @@ class DamagedFile(Exception):
     """Bytes that are not what their format says they must be."""
 
 
-def checksum(*parts: bytes) -> int:
+def checksum(*parts: bytes | NDArray[Any]) -> int:
     """CRC32C, rotated and shifted so that data which holds checksums can have one too."""
     crc = 0
     for part in parts:
@@ -30,6 +33,12 @@ def varints(*numbers: int) -> bytes:
             number >>= 7
         encoded.append(number)
     return bytes(encoded)
+
+
+def check_version(versions: Any, ours: int) -> None:
+    """A VersionDef says which readers can follow a file."""
+    if versions.min_consumer > ours or ours in versions.bad_consumers:
+        raise NotImplementedError("it is in a later version of the format")
 
 
 class Cursor:

@@ -39,13 +39,24 @@ class EventFile:
         record = encode_record(event.SerializeToString())
         with self._lock:
             if self._file is None:
-                self._file = open(self.path, "ab")  # noqa: SIM115
+                self._file = open(self.path, "ab", buffering=0)  # noqa: SIM115
                 self._close_file = weakref.finalize(self, self._file.close)
                 self._close_file.atexit = False  # A program's own exit handler may still write.
-            self._file.write(record)
-            self._file.flush()
+            _append(self._file, record)
 
     def close(self) -> None:
         with self._lock:
             self._file = None
             self._close_file()
+
+
+def _append(file: BinaryIO, record: bytes) -> None:
+    """A part of a record, left by a full disk, would hide all the events that came after it."""
+    written = 0
+    try:
+        while written < len(record):
+            written += file.write(record[written:])
+    except OSError:
+        if written:
+            file.truncate(file.tell() - written)
+        raise

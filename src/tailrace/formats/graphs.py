@@ -5,12 +5,12 @@ import errno
 import os
 from typing import Any
 
-from google.protobuf import text_format
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 from .encoding import DamagedFile
-from .messages import SavedModel, parse
+from .limits import LARGEST_MESSAGE
+from .messages import SavedModel, parse, parse_text
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 KINDS = (SavedModel, MetaGraphDef, GraphDef)
@@ -19,21 +19,16 @@ KINDS = (SavedModel, MetaGraphDef, GraphDef)
 def read_graph_file(path: str, *kinds: Any) -> Any:
     """The file as the first of these message classes that it is. No format has a signature."""
     with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > LARGEST_MESSAGE:
+            raise DamagedFile(f"no graph's file has over {LARGEST_MESSAGE:,} bytes")
         data = file.read()
-    for reader in (parse, _parse_text):
+    for reader in (parse, parse_text):
         for kind in kinds:
             with contextlib.suppress(DamagedFile):
                 if _holds_nodes(message := reader(kind, data)):
                     return message
     names = " or a ".join(kind.DESCRIPTOR.name for kind in kinds)
     raise DamagedFile(f"it is not a {names}, or it is cut short")
-
-
-def _parse_text(kind: Any, data: bytes) -> Any:
-    try:
-        return text_format.Parse(data.decode(), kind())
-    except (RecursionError, UnicodeDecodeError, text_format.ParseError) as error:
-        raise DamagedFile(str(error)) from None
 
 
 def _holds_nodes(message: Any) -> bool:

@@ -83,3 +83,13 @@ def parse(message_class: Any, data: bytes) -> Any:
         return message_class.FromString(data)
     except DecodeError as error:
         raise DamagedFile(str(error)) from None
+
+
+def parse_text(message_class: Any, data: bytes) -> Any:
+    """As in TensorFlow, a field that is given twice has its last value."""
+    from google.protobuf import text_format
+
+    try:
+        return text_format.Merge(data.decode(), message_class())
+    except (RecursionError, ValueError, text_format.ParseError) as error:
+        raise DamagedFile(str(error)[:200]) from None

@@ -4,7 +4,9 @@ import struct
 from collections.abc import Iterator
 from typing import IO
 
+from .compression import longest_piece
 from .encoding import DamagedFile, checksum, fixed32
+from .limits import past_limit
 
 _LENGTH = struct.Struct("<Q")
 _HEADER_SIZE = _LENGTH.size + 4
@@ -22,12 +24,14 @@ def encode_record(data: bytes) -> bytes:
 
 def read_records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Each record with its offset."""
-    offset = 0
+    offset, longest = 0, longest_piece(file)
     while header := file.read(_HEADER_SIZE):
         header += _read(file, _HEADER_SIZE - len(header), offset)
         if header[_LENGTH.size :] != fixed32(checksum(header[: _LENGTH.size])):
             raise DamagedFile(f"the length of the record at offset {offset} fails its checksum")
         (length,) = _LENGTH.unpack_from(header)
+        if longest and length > longest:
+            raise DamagedFile(past_limit(f"the record at offset {offset}", longest))
         data = _read(file, length, offset)
         if _read(file, 4, offset) != fixed32(checksum(data)):
             raise DamagedFile(f"the record at offset {offset} fails its checksum")

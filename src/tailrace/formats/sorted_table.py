@@ -10,6 +10,7 @@ FOOTER_SIZE = 48
 BLOCK_SIZE = 256 * 1024
 PLAIN, SNAPPY = b"\0", b"\1"
 MOST_SNAPPY_GROWTH = 22  # Its densest code stands for 64 bytes in 3.
+MOST_KEY_GROWTH = 32  # TensorFlow writes every 16th key in full.
 
 Entry = tuple[bytes, bytes]
 
@@ -74,9 +75,13 @@ def _decode_block(table: Cursor, length: int) -> Iterator[Entry]:
     if compression != PLAIN:
         block = _decompress(block, compression)
     end = len(block) - 4 * (1 + int.from_bytes(block[-4:], "little"))
-    cursor, key = Cursor(block), b""
+    if end < 0:
+        raise DamagedFile("a block of its index is shorter than it says")
+    cursor, key, room = Cursor(block[:end]), b"", MOST_KEY_GROWTH * len(block)
     while cursor.position < end:
         shared, fresh, size = cursor.varint(), cursor.varint(), cursor.varint()
+        if shared > len(key) or (room := room - shared) < 0:
+            raise DamagedFile("a name in its index borrows too much from the one before")
         key = key[:shared] + cursor.take(fresh)
         yield key, cursor.take(size)
 

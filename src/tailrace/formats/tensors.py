@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tensorboard.compat.proto import tensor_pb2, tensor_shape_pb2, types_pb2
 
-from .encoding import DamagedFile
+from .encoding import Cursor, DamagedFile
+from .limits import MOST_FILLED
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -49,19 +50,29 @@ def shape_message(shape: Iterable[int | None] | None) -> Any:
 def shape_of(message: Any) -> Shape:
     shape = tuple(dim.size for dim in message.dim)
     is_possible = len(shape) <= MOST_AXES and math.prod(filter(None, shape)) < 2**56
-    if not is_possible or min(shape, default=0) < 0:
+    if message.unknown_rank or not is_possible or min(shape, default=0) < 0:
         raise DamagedFile(f"no tensor has the shape {list(shape[:MOST_AXES])}")
     return shape
 
 
-def raw_bytes(array: Array) -> bytes:
-    return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+def raw_bytes(array: Array) -> Array:
+    """Without a copy, where the array lies in memory as it will in the file."""
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
 
 
-def from_raw_bytes(data: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
+def from_raw_bytes(data: Array, dtype: np.dtype[Any], shape: Shape) -> Array:
+    """The result may share the memory of the bytes."""
     if len(data) != math.prod(shape) * dtype.itemsize:
         raise DamagedFile(f"{len(data)} bytes cannot be {dtype} of shape {list(shape)}")
-    return np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype).reshape(shape)
+    stored = np.uint8 if dtype.kind == "b" else dtype.newbyteorder("<")  # True must be just 1.
+    return data.view(stored).astype(dtype, copy=False).reshape(shape)
+
+
+def take_strings(cursor: Cursor, shape: Shape, gap: int = 0) -> Array:
+    """All the lengths, then `gap` other bytes, then all the strings."""
+    lengths = [cursor.varint() for _ in range(math.prod(shape))]
+    cursor.take(gap)
+    return np.array(list(map(cursor.take, lengths)), object).reshape(shape)
 
 
 def tensor_message(array: Array, listed: bool = False) -> Any:
@@ -71,32 +82,55 @@ def tensor_message(array: Array, listed: bool = False) -> Any:
     if listed or array.dtype.hasobject or array.size <= 1:
         getattr(message, field).extend(array.view(_listed_as(array.dtype)).ravel().tolist())
     else:
-        message.tensor_content = raw_bytes(array)
+        message.tensor_content = raw_bytes(array).tobytes()
     return message
 
 
 def listed_values(message: Any, dtype: np.dtype[Any], shape: Shape) -> Array:
-    values = getattr(message, _SPELLINGS[dtype][1])
+    values = _listed(message, dtype)
     if len(values) != math.prod(shape):
         raise DamagedFile(f"{len(values)} values cannot have the shape {list(shape)}")
-    try:
-        return np.fromiter(values, _listed_as(dtype), len(values)).view(dtype).reshape(shape)
-    except OverflowError as error:
-        raise DamagedFile(str(error)) from None
+    return values.reshape(shape)
+
+
+def _listed(message: Any, dtype: np.dtype[Any]) -> Array:
+    """Narrow numbers are listed as int32, of which TensorFlow keeps the low bits."""
+    values = getattr(message, field := _SPELLINGS[dtype][1])
+    wide = np.int32 if field in ("int_val", "half_val") else dtype
+    return np.fromiter(values, wide, len(values)).astype(_listed_as(dtype), copy=False).view(dtype)
 
 
 def array_of(message: Any) -> Array:
-    """The value of a TensorProto. A list that is too short is filled out with its last entry."""
+    """The value of a TensorProto. A list that is too short is filled out with its last entry.
+
+    One value that stands for all takes no more memory than one, and the array is then read-only.
+    """
     dtype, shape = dtype_of(message.dtype), shape_of(message.tensor_shape)
-    if message.tensor_content and not dtype.hasobject:
-        return from_raw_bytes(message.tensor_content, dtype, shape)
-    count = len(getattr(message, _SPELLINGS[dtype][1]))
-    if count >= math.prod(shape):
-        return listed_values(message, dtype, shape)
-    listed = listed_values(message, dtype, (count,))
-    array = np.full(shape, listed[-1] if count else b"" if dtype.hasobject else 0, dtype)
-    array.flat[:count] = listed
-    return array
+    if content := message.tensor_content:
+        if dtype.hasobject:
+            return take_strings(Cursor(content), shape)
+        return from_raw_bytes(np.frombuffer(content, np.uint8).copy(), dtype, shape)
+    listed, size = _listed(message, dtype), math.prod(shape)
+    if len(listed) >= size:
+        return listed[:size].reshape(shape)
+    last = listed[-1:] if len(listed) else np.array([b"" if dtype.hasobject else 0], dtype)
+    if len(listed) <= 1:
+        return np.broadcast_to(last, shape or (1,)).reshape(shape)
+    check_filling([message])
+    return np.concatenate([listed, np.broadcast_to(last, size - len(listed))]).reshape(shape)
+
+
+def check_filling(messages: Iterable[Any]) -> None:
+    """Refuses TensorProtos whose short lists would together take much memory to fill out."""
+    missing = 0
+    for message in messages:
+        if not message.tensor_content and message.dtype in _DTYPES:
+            count = len(getattr(message, _SPELLINGS[_DTYPES[message.dtype]][1]))
+            missing += max(math.prod(shape_of(message.tensor_shape)) - count, 0) if count > 1 else 0
+    if missing > MOST_FILLED:
+        raise DamagedFile(
+            f"its constants leave {missing:,} values to fill in, and the limit is {MOST_FILLED:,}"
+        )
 
 
 def _listed_as(dtype: np.dtype[Any]) -> np.dtype[Any]:

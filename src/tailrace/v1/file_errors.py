@@ -27,3 +27,5 @@ def as_op_errors(action: str) -> Iterator[None]:
         raise kind(None, None, f"cannot {action}: {error}") from None
     except DamagedFile as error:
         raise errors.DataLossError(None, None, f"cannot {action}: damaged: {error}") from None
+    except NotImplementedError as error:
+        raise NotImplementedError(f"cannot {action}: {error}") from None

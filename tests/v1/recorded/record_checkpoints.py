@@ -40,5 +40,6 @@ if __name__ == "__main__":
     os.chdir(FOLDER)
     record(tf, "single_file", write_version=1)
     record(tf, "single_file_partitioned", partitioned=True, write_version=1)
+    record(tf, "single_file_sharded", partitioned=True, sharded=True, write_version=1)
     record(tf, "sharded", partitioned=True, sharded=True)
     record(tf, "plain")

@@ -1,19 +1,28 @@
 """The format since 0.12: an index, and data files that hold the tensors back to back."""
 
 import contextlib
-import math
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from tailrace.drafts import Drafts
 
-from ..encoding import Cursor, DamagedFile, checksum, fixed32, varints
+from ..encoding import Cursor, DamagedFile, check_version, checksum, fixed32, varints
 from ..messages import BundleEntryProto, BundleHeaderProto, parse
 from ..sorted_table import encode_table, read_table
-from ..tensors import Array, Shape, dtype_number, from_raw_bytes, raw_bytes, shape_message, shape_of
+from ..tensors import (
+    Array,
+    Shape,
+    dtype_number,
+    from_raw_bytes,
+    raw_bytes,
+    shape_message,
+    shape_of,
+    take_strings,
+)
 from .names import bundle_files, data_path, index_path
 from .reader import Reader, Saved, extents_of
 
@@ -26,10 +35,12 @@ class BundleReader(Reader):
         header = parse(BundleHeaderProto, table.pop(b"", b""))
         if header.num_shards < 1:
             raise DamagedFile("its index has no header")
-        if header.endianness or header.version.min_consumer > VERSION:
-            raise NotImplementedError("it is big-endian, or in a later version of the format")
+        check_version(header.version, VERSION)
+        if header.endianness:
+            raise NotImplementedError("it was written by a big-endian machine")
         self.prefix, self._shards = prefix, header.num_shards
         self._entries = {key: parse(BundleEntryProto, value) for key, value in table.items()}
+        _check_places(self._entries.values())
         self.tensors = {
             key.decode(errors="replace"): Saved(x.dtype, shape_of(x.shape), extents_of(x.slices))
             for key, x in self._entries.items()
@@ -46,9 +57,12 @@ class BundleReader(Reader):
             if not 0 <= entry.offset <= end <= size:
                 raise DamagedFile(f"{path} has {size} bytes, but the index needs {end}")
             file.seek(entry.offset)
-            data = file.read(entry.size)
+            # Memory that a file which has just shrunk leaves unfilled will fail the checksum.
+            file.readinto((data := np.empty(entry.size, np.uint8)).data)
         if dtype.hasobject:
-            array, actual = _decode_strings(data, shape)
+            array = take_strings(Cursor(data.tobytes()), shape, gap=4)
+            encoded, crc = _encode(array)
+            actual = crc if np.array_equal(encoded, data) else None
         else:
             array, actual = from_raw_bytes(data, dtype, shape), checksum(data)
         if actual != entry.crc32c:
@@ -56,24 +70,23 @@ class BundleReader(Reader):
         return array
 
 
-def _encode(array: Array) -> tuple[bytes, int]:
+def _check_places(entries: Iterable[Any]) -> None:
+    """If tensors could share bytes, a small file could fill any memory."""
+    places = sorted((x.shard_id, x.offset, x.offset + x.size) for x in entries if x.size > 0)
+    for (shard, _, end), (next_shard, start, _) in itertools.pairwise(places):
+        if shard == next_shard and start < end:
+            raise DamagedFile("its index puts two tensors in one place")
+
+
+def _encode(array: Array) -> tuple[Array, int]:
     """The bytes and their checksum, in which the lengths of strings count as 32-bit numbers."""
     if not array.dtype.hasobject:
         data = raw_bytes(array)
         return data, checksum(data)
     lengths = list(map(len, array.flat))
-    fixed = b"".join(map(fixed32, lengths))
+    fixed = b"".join(x.to_bytes(8 if x >> 32 else 4, "little") for x in lengths)
     rest = fixed32(checksum(fixed)) + b"".join(array.flat)
-    return varints(*lengths) + rest, checksum(fixed, rest)
-
-
-def _decode_strings(data: bytes, shape: Shape) -> tuple[Array, int]:
-    cursor = Cursor(data)
-    lengths = [cursor.varint() for _ in range(math.prod(shape))]
-    rest = data[cursor.position :]
-    cursor.take(4)
-    array = np.array(list(map(cursor.take, lengths)), object).reshape(shape)
-    return array, checksum(*map(fixed32, lengths), rest)
+    return np.frombuffer(varints(*lengths) + rest, np.uint8), checksum(fixed, rest)
 
 
 def write_bundle(
@@ -126,5 +139,5 @@ def _write_data(file: BinaryIO, arrays: Mapping[str, Array]) -> dict[bytes, byte
             size=len(data),
             crc32c=crc,
         ).SerializeToString()
-        offset += file.write(data)
+        offset += file.write(data.data)
     return entries

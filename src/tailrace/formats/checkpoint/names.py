@@ -16,9 +16,17 @@ def data_path(prefix: str, shard: int, shards: int) -> str:
     return f"{prefix}.data-{shard:05}-of-{shards:05}"
 
 
+def single_files(prefix: str) -> list[str]:
+    """Before 0.12, a sharded checkpoint went by a pattern such as `model-?????-of-00002`."""
+    match = re.fullmatch(r"(?s)(.*)-\?{5}-of-(\d{5})", prefix)
+    if match is None:
+        return [prefix]
+    return [f"{match[1]}-{shard:05}-of-{match[2]}" for shard in range(int(match[2]))]
+
+
 def main_file(prefix: str) -> str | None:
     """The index, if there is one. Before 0.12 there was one file, named by the prefix alone."""
-    return next(filter(os.path.isfile, [index_path(prefix), prefix]), None)
+    return next(filter(os.path.isfile, [index_path(prefix), *single_files(prefix)[:1]]), None)
 
 
 def exists(prefix: str) -> bool:

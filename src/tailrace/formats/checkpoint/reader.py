@@ -32,10 +32,11 @@ class Reader:
         if not slices:
             return self._read_piece(name.encode(), dtype, shape)
         # The pieces are read first, so a false shape cannot ask for more memory than they take.
-        regions = {slice_key(name, extents): _region(extents, shape) for extents in slices}
+        regions = [_region(extents, shape) for extents in slices]
+        keyed = {slice_key(name, x): region for x, region in zip(slices, regions, strict=True)}
         pieces = [
             (region, self._read_piece(key, dtype, tuple(x.stop - x.start for x in region)))
-            for key, region in regions.items()
+            for key, region in keyed.items()
         ]
         if sum(piece.size for _, piece in pieces) != math.prod(shape):
             raise DamagedFile("its slices do not add up to its shape")
@@ -71,7 +72,7 @@ def slice_key(name: str, extents: Extents) -> bytes:
     """It sorts before every name, and its numbers sort as bytes the way they do as numbers."""
     rank = bytes([1, len(extents)]) if extents else b"\0"
     numbers = b"".join(_ordered(number) for extent in extents for number in extent)
-    return b"\0" + name.encode() + b"\0\1" + rank + numbers
+    return b"\0" + name.encode().replace(b"\0", b"\0\xff") + b"\0\1" + rank + numbers
 
 
 def _ordered(number: int) -> bytes:

@@ -8,24 +8,32 @@ import numpy as np
 
 from tailrace.drafts import Drafts, sync_folder
 
-from ..encoding import DamagedFile
+from ..encoding import DamagedFile, check_version
 from ..messages import SavedTensorSlices, parse
 from ..sorted_table import encode_table, read_table
 from ..tensors import Array, Shape, listed_values, shape_of, tensor_message
-from .names import remove_bundle
-from .reader import WHOLE, Reader, Saved, extents_of, slice_key
+from .names import remove_bundle, single_files
+from .reader import WHOLE, Extents, Reader, Saved, extents_of, slice_key
+
+VERSION = 1
 
 
 class SingleFileReader(Reader):
+    """A sharded checkpoint is several such files, and a tensor's slices may be in any of them."""
+
     def __init__(self, path: str) -> None:
-        self.prefix, self._table = path, read_table(path)
-        header = parse(SavedTensorSlices, self._table.get(b"", b""))
-        if not header.HasField("meta"):
-            raise DamagedFile("it does not list its tensors")
-        self.tensors = {
-            x.name: Saved(x.type, shape_of(x.shape), extents_of(x.slice))
-            for x in header.meta.tensor
-        }
+        self.prefix, self.tensors = path, {}
+        self._table: dict[bytes, bytes] = {}
+        slices: dict[str, list[Extents]] = {}
+        for table in map(read_table, single_files(path)):
+            header = parse(SavedTensorSlices, table.get(b"", b""))
+            if not header.HasField("meta"):
+                raise DamagedFile("it does not list its tensors")
+            check_version(header.meta.versions, VERSION)
+            self._table |= table
+            for x in header.meta.tensor:
+                slices.setdefault(x.name, []).extend(extents_of(x.slice))
+                self.tensors[x.name] = Saved(x.type, shape_of(x.shape), slices[x.name])
 
     def _read_piece(self, key: bytes, dtype: np.dtype[Any], shape: Shape) -> Array:
         piece = parse(SavedTensorSlices, self._table.get(key, b""))
@@ -35,7 +43,7 @@ class SingleFileReader(Reader):
 def write_single_file(
     path: str, arrays: Mapping[str, Array], beside: Mapping[str, bytes] | None = None
 ) -> None:
-    header, table = SavedTensorSlices(meta={"versions": {"producer": 1}}), {}
+    header, table = SavedTensorSlices(meta={"versions": {"producer": VERSION}}), {}
     for name, array in arrays.items():
         tensor = tensor_message(array, listed=True)
         whole: dict[str, Any] = {"extent": [{}] * array.ndim}

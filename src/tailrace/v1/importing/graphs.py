@@ -11,7 +11,7 @@ from tensorboard.compat.proto.variable_pb2 import VariableDef
 from tailrace.formats.encoding import DamagedFile
 from tailrace.formats.graphs import read_graph_file
 from tailrace.formats.messages import parse
-from tailrace.formats.tensors import array_of
+from tailrace.formats.tensors import array_of, check_filling
 
 from ..framework import (
     Graph,
@@ -51,6 +51,10 @@ def import_graph_def(
     if not isinstance(input_map, Mapping | None):
         raise TypeError(f"input_map must be a dict from names to tensors, not {input_map!r}")
     graph, source = get_default_graph(), Source(x for x in graph_def.node if SAVING not in x.attr)
+    try:
+        check_filling(x.attr["value"].tensor for x in graph_def.node if "value" in x.attr)
+    except DamagedFile as error:
+        raise ValueError(str(error)) from None
     wanted = [os.fsdecode(x) for x in return_elements or ()]
     ends = {os.fsdecode(key): value for key, value in (input_map or {}).items()}
     for text in [*wanted, *ends]:
@@ -118,6 +122,8 @@ def import_meta_graph(
             return _import(message, graph, import_scope, input_map)
     except DamagedFile as error:
         raise OSError(f"cannot import {label}: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"cannot import {label}: {error}") from None
 
 
 def _import(
@@ -191,5 +197,5 @@ def _saved_names(message: Any) -> Iterator[tuple[str, str]]:
             value = source.origin(source.input(name, 1))
             if source.types[value.node] in _RESTORING:
                 keys = source.nodes[source.input(value.node, 1).node].attr["value"].tensor
-                for key in array_of(keys).ravel()[value.output : value.output + 1]:
+                for key in array_of(keys).flat[value.output : value.output + 1]:
                     yield key.decode(), source.input(name).node

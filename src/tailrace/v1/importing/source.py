@@ -12,6 +12,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+from tailrace.formats.limits import DEEPEST_NESTING
+
 from ..framework.attributes import USES
 
 CONTROL = -1
@@ -78,6 +80,8 @@ class Source:
         self._constructs: dict[object, list[str]] = defaultdict(list)
         for name in self._in_order():
             self.contexts[name] = self._context(name)
+            if len(self.contexts[name]) > DEEPEST_NESTING:
+                raise ValueError(f"{name!r} lies within over {DEEPEST_NESTING} loops and branches")
         joints = [name for name, op_type in self.types.items() if op_type in ("Exit", "Merge")]
         self._construct_of = {name: self._construct(name) for name in joints}
         for name, construct in self._construct_of.items():

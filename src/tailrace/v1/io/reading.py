@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
-from tailrace.formats.compression import WINDOW_BITS, open_compressed
+from tailrace.formats.compression import WINDOW_BITS, open_compressed, read_lines
 from tailrace.formats.records import CutShort, read_records
 
 from ..compat import as_text
@@ -37,7 +37,7 @@ def whole(path: Any) -> Records:
 def lines(path: Any, compression: str | bytes = "", skipped: int = 0) -> Records:
     """As in TensorFlow, carriage returns are dropped wherever they stand."""
     with _opened(path, compression) as file:
-        for number, line in itertools.islice(enumerate(file, 1), skipped, None):
+        for number, line in itertools.islice(enumerate(read_lines(file), 1), skipped, None):
             yield number, line.translate(None, b"\r\n")
 
 

@@ -11,7 +11,7 @@ from google.protobuf import text_format
 from tailrace.drafts import remove_if_present, write_atomically
 from tailrace.formats import checkpoint
 from tailrace.formats.encoding import DamagedFile
-from tailrace.formats.messages import CheckpointState
+from tailrace.formats.messages import CheckpointState, parse_text
 
 from ..file_errors import as_op_errors
 from ..framework import user_location
@@ -83,14 +83,11 @@ def get_checkpoint_state(checkpoint_dir: Path, latest_filename: str | None = Non
     TensorFlow takes a damaged file for none too; the program then trains afresh and saves over
     the checkpoints that it could have restored. Here that is an error.
     """
-    path, state = _state_path(checkpoint_dir, latest_filename), CheckpointState()
+    path = _state_path(checkpoint_dir, latest_filename)
     if not os.path.isfile(path):
         return None
     with as_op_errors(f"read {path}"), open(path, "rb") as file:
-        try:
-            text_format.Merge(file.read().decode(), state)
-        except (text_format.ParseError, UnicodeError) as error:
-            raise DamagedFile(str(error)[:200]) from None
+        state = parse_text(CheckpointState, file.read())
         if not state.model_checkpoint_path:
             raise DamagedFile("it names no checkpoint")
     folder = os.fsdecode(checkpoint_dir)

@@ -128,13 +128,18 @@ def _expm1_within_range(x: Value) -> Value:
     return x.code.fma(scale, x.code.fma(r * r, _polynomial(r, EXP_TAIL), r), scale - 1.0)
 
 
+def _signed_as(x: Value, result: Value) -> Value:
+    """For a function that keeps the sign of `x`, whose arithmetic loses that of a zero."""
+    return x.code.intrinsic("copysign", result, x)
+
+
 def _expm1(x: Value) -> Value:
-    return x.code.select(x > 80.0, _exp(x), _expm1_within_range(_larger(x, -80.0)))
+    return _signed_as(x, x.code.select(x > 80.0, _exp(x), _expm1_within_range(_larger(x, -80.0))))
 
 
 def _tanh(x: Value) -> Value:
     grown = _expm1_within_range(_smaller(_larger(x + x, -20.0), 20.0))
-    return grown / (grown + 2.0)
+    return _signed_as(x, grown / (grown + 2.0))
 
 
 def _log(x: Value) -> Value:
@@ -153,7 +158,7 @@ def _log(x: Value) -> Value:
 def _log1p(x: Value) -> Value:
     rounded = x + 1.0
     lost = (x - (rounded - 1.0)) / rounded
-    return _log(rounded) + x.code.select(lost.equals(lost), lost, 0)
+    return _signed_as(x, _log(rounded) + x.code.select(lost.equals(lost), lost, 0))
 
 
 def _abs(x: Value) -> Value:
@@ -161,7 +166,7 @@ def _abs(x: Value) -> Value:
 
 
 def _sign(x: Value) -> Value:
-    return x.code.select(x > 0, 1, x.code.select(x < 0, -1, x))
+    return x.code.select(x > 0, 1, x.code.select(x < 0, -1, _abs(x)))
 
 
 def _floor_divide_and_remainder(a: Value, b: Value) -> tuple[Value, Value]:
@@ -170,6 +175,8 @@ def _floor_divide_and_remainder(a: Value, b: Value) -> tuple[Value, Value]:
     if a.dtype.kind == "f":
         remainder = _library("fmod", a, b)
         quotient = code.select(b.equals(0), a / b, code.intrinsic("rint", (a - remainder) / b))
+        quotient = _signed_as(a / b, quotient)
+        remainder = code.select(remainder.equals(0), _signed_as(b, remainder), remainder)
     else:
         # The hardware traps on a zero divisor, and on the lowest integer over -1.
         is_minus_one = b.equals(-1) & (b < 0)

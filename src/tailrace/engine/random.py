@@ -23,7 +23,8 @@ LOW_WORD = 0xFFFFFFFF
 BLOCKS_AT_ONCE = 8192  # Keeps the rounds in cache, which is about three times as fast.
 
 
-def _blocks(xp: Any, stream: Any, numbers: Any) -> Any:
+def blocks(xp: Any, stream: Any, numbers: Any) -> Any:
+    """The four words of each of these blocks, in one vector."""
     seed, second_seed, offset = stream.astype(xp.uint64)
     counter = offset + numbers
     a, b, c, d = counter & LOW_WORD, counter >> 32, second_seed & LOW_WORD, second_seed >> 32
@@ -39,7 +40,7 @@ def _blocks(xp: Any, stream: Any, numbers: Any) -> Any:
 def _random_words(xp: Any, stream: Any, size: Any, stride: int) -> Any:
     numbers = xp.arange(-(-int(size) // 4), dtype=xp.uint64) * stride
     starts = range(0, max(len(numbers), 1), BLOCKS_AT_ONCE)
-    pieces = [_blocks(xp, stream, numbers[start : start + BLOCKS_AT_ONCE]) for start in starts]
+    pieces = [blocks(xp, stream, numbers[start : start + BLOCKS_AT_ONCE]) for start in starts]
     return xp.concatenate(pieces)[: int(size)]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
 
@@ -12,6 +12,9 @@ from . import settings
 from .interpreter import Run
 from .storage import Cell, Scratch
 from .tiers import Tiers
+
+if TYPE_CHECKING:
+    from .jax.program import JaxTiers
 
 MOST_SIGNATURES = 4096  # Past this, those that are still in use are bound again.
 MOST_PROGRAMS = 256
@@ -38,7 +41,7 @@ class Function:
     ) -> None:
         self.executor = executor  # None leaves it to TAILRACE_EXECUTOR.
         self._trace, self._any_rows, self._name = trace, any_rows, name
-        self._programs: dict[tuple[Type, ...], Tiers | None] = {}
+        self._programs: dict[tuple[Type, ...], Tiers | JaxTiers | None] = {}
         self._runs: dict[Hashable, Run] = {}
         self._scratch = Scratch()
         self.changes: set[Cell] = set()  # What any of its Programs so far stores into.
@@ -66,7 +69,7 @@ class Function:
         self._specialise(feeds)
         return self.changes
 
-    def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers, tuple[int, ...]]:
+    def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers | JaxTiers, tuple[int, ...]]:
         """Feeds with equally many rows share a symbol. Failing that, every length is exact."""
         symbols: dict[int, int] = {}
         general = tuple(
@@ -87,14 +90,18 @@ class Function:
         self._programs[exact] = tiers
         return tiers, ()
 
-    def _trace_symbolic(self, types: Sequence[Type]) -> Tiers | None:
+    def _trace_symbolic(self, types: Sequence[Type]) -> Tiers | JaxTiers | None:
         try:
             traced = self._trace(types)
         except SizeNeeded:
             return None
         return self._tiers(traced) if traced.program.is_determined else None
 
-    def _tiers(self, traced: Traced) -> Tiers:
+    def _tiers(self, traced: Traced) -> Tiers | JaxTiers:
         pairs = zip(traced.program.state, traced.cells, strict=True)
         self.changes.update(cell for x, cell in pairs if x in traced.program.updates)
-        return Tiers(*traced, self._name, self._scratch, settings.executor(self.executor))
+        if (executor := settings.executor(self.executor)) == "jax":
+            from .jax.program import JaxTiers
+
+            return JaxTiers(*traced, self._name)
+        return Tiers(*traced, self._name, self._scratch, executor)

@@ -40,13 +40,13 @@ class Interpreter:
         nodes = [node for node in program.nodes if node not in scatters]
         inputs, xp = [*program.feeds, *program.state], Arrays(evenly=bool(program.updates))
         self._evaluate = Evaluator(inputs, nodes, outputs, xp)
-        self._state = [cell.array for cell in cells]
+        self._cells = cells
         self._updated = [cell_of[old] for old in whole]
         self._scatters = {cell_of[old]: [x.primitive for x in in_place[old]] for old in in_place}
         self._result_count = len(program.results)
 
     def __call__(self, sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
-        outputs = self._evaluate(sizes, [*feeds, *self._state])
+        outputs = self._evaluate(sizes, [*feeds, *map(Cell.read, self._cells)])
         results = [np.array(value, order="C") for value in outputs[: self._result_count]]
         # A view may be of a cell that is about to be overwritten.
         updates = iter([x if x.base is None else x.copy() for x in outputs[self._result_count :]])

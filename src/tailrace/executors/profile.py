@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TypeVar
 
+from tailrace.engine import Program
+
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
@@ -16,8 +18,8 @@ _records: list[Record] | None = None
 class Record:
     """One Program's story. It is kept, and calls are timed, only while a profile is being taken."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, program: Program) -> None:
+        self.name = f"{name} fed {', '.join(str(x.type) for x in program.feeds) or 'nothing'}"
         self.notes: dict[str, None] = {}
         self.calls: Counter[str] = Counter()
         self.seconds: dict[str, float] = defaultdict(float)

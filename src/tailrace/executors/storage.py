@@ -88,6 +88,7 @@ class Cell:
     ) -> None:
         self.on_non_finite = on_non_finite if dtype.kind == "f" else None
         self.on_device: Any = None
+        self.is_unchecked = False  # Whether that may hold NaN or infinity that is not reported yet.
         if dtype.hasobject:
             # A view, like every Cell's array: that is how executors know to copy it.
             self._array = np.full(shape, b"", dtype)[...]
@@ -102,12 +103,17 @@ class Cell:
     @property
     def array(self) -> Array:
         if self.on_device is not None:
-            self._array[...], self.on_device = self.on_device, None
+            self._array[...], self.on_device = self.read(), None
         return self._array
 
     def read(self) -> Array:
         """The value, which must not be changed. If it is on a device, it stays there."""
-        return self._array if self.on_device is None else np.array(self.on_device)
+        if self.on_device is None:
+            return self._array
+        value, is_unchecked, self.is_unchecked = np.array(self.on_device), self.is_unchecked, False
+        if is_unchecked and self.on_non_finite:
+            self._report_among(value)
+        return value
 
     def scattered(self, scatters: Sequence[tuple[Primitive, Array, Array]]) -> Rows:
         """What SCATTERs and SCATTER_ADDs would make of their rows, at the cost of those alone."""
@@ -124,7 +130,11 @@ class Cell:
         return Rows(distinct, touched)
 
     def report_if_non_finite(self, where: Array | EllipsisType = ...) -> None:
-        if self.on_non_finite and not np.isfinite(self.array[where]).all():
+        if self.on_non_finite:
+            self._report_among(self.array[where])
+
+    def _report_among(self, values: Array) -> None:
+        if self.on_non_finite and not np.isfinite(values).all():
             report, self.on_non_finite = self.on_non_finite, None
             report()
 

@@ -62,8 +62,7 @@ class Tiers:
         self._program, self._cells, self._scratch = program, cells, scratch
         self._interpreter = Interpreter(program, cells)
         self._compiled: dict[Sizes, NativeProgram] = {}
-        fed = ", ".join(str(x.type) for x in program.feeds)
-        self._record = Record(f"{name} fed {fed or 'nothing'}")
+        self._record = Record(name, program)
         self._calls, self._lost = 0, 0.0
         self._executor, self._threads = executor, settings.threads()
         if self._executor != "interpreter" and (obstacle := _native_obstacle()):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
+import functools
 import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tailrace import engine
-from tailrace.executors import Cell, Turns, settings
+from tailrace.executors import Cell, Turns, peers, settings
 
 from ..framework import Operation, user_location
 from .probing import Prober
@@ -24,13 +24,18 @@ class State:
     def __init__(self, session: Session | None = None) -> None:
         # A cycle would keep the variables' memory after the session is dropped.
         self._session = weakref.ref(session) if session else None
-        self.executor = settings.chosen_executor.get()
+        self._chosen_executor = settings.chosen_executor.get()
         self.initialized: set[Operation] = set()
         self._cells: dict[Operation, Cell] = {}
         self.warns_of_non_finite = True
         self.turns, self.prober = Turns(), Prober()
         self.first_trip_counts: dict[Operation, engine.Dim] = {}
         self.resources: dict[object, Any] = {}  # What host operations keep, such as tables.
+
+    @functools.cached_property
+    def executor(self) -> str:
+        """Settled by the first run, since the variables may then be on a device."""
+        return settings.executor(self._chosen_executor)
 
     @property
     def session(self) -> Session:
@@ -71,5 +76,5 @@ def _stream(op: Operation) -> Cell:
     """Seeds of zero ask for a stream that is new in every session."""
     cell = Cell(engine.concrete(engine.STREAM.shape or ()), engine.STREAM.dtype)
     seeds = op.attrs["seed"], op.attrs["seed2"]
-    cell.array[:2] = seeds if any(seeds) else np.frombuffer(os.urandom(16), np.int64)
+    cell.array[:2] = seeds if any(seeds) else np.frombuffer(peers.entropy(16), np.int64)
     return cell

@@ -1,0 +1,81 @@
+"""Runs any Program on JAX, as far as it can. What cannot be traced is interpreted."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+
+from tailrace.engine import Array, Node, Program
+
+from ..interpreter import Evaluate, Interpreter, Run
+from ..profile import Record
+from ..regions import CompiledBody, Regions
+from ..storage import Cell
+from ..tiers import Sizes, interpreting_cost
+from . import support
+from .devices import Devices, all_devices
+from .step import JaxStep
+
+# What XLA takes to compile, in microseconds: in all, and for each node.
+PATIENCE, PATIENCE_PER_NODE = 100_000, 2_000
+NOT_HOT = "interpreted: it computes nothing from variables, and would not repay compiling"
+
+
+class JaxProgram(Regions[JaxStep]):
+    """Each new set of sizes is compiled when it first runs."""
+
+    _obstacle = staticmethod(support.obstacle)
+    _storage_obstacle = staticmethod(support.storage_obstacle)
+
+    def __init__(self, program: Program, cells: Sequence[Cell], devices: Devices) -> None:
+        self._devices = devices
+        super().__init__(program, cells)
+
+    @property
+    def summary(self) -> list[str]:
+        devices = f"{self._devices.count} x {self._devices.kind}"
+        return [f"jax: {len(self.steps)} jitted, on {devices}", *super().summary]
+
+    def _compiled(self, part: Program, cells: Sequence[Cell], feeds: Sequence[Node]) -> JaxStep:
+        return JaxStep(part, cells, self._devices)
+
+    def _body(self, program: Program) -> Evaluate:
+        return CompiledBody(lambda *_: JaxProgram(program, (), self._devices))
+
+
+class JaxTiers:
+    """A Program that computes from variables goes straight to the devices, where they are.
+
+    Initialisers and input pipelines seldom repay XLA, which compiles afresh for every shape. They
+    are interpreted until that has cost as much as compiling would.
+    """
+
+    def __init__(self, program: Program, cells: Sequence[Cell], name: str) -> None:
+        self._program, self._interpreter = program, Interpreter(program, cells)
+        self._compiled = JaxProgram(program, cells, all_devices())
+        variables = {x for x in program.state if x.dtype.kind == "f"}
+        self._is_eager = any(not variables.isdisjoint(x.inputs) for x in program.nodes)
+        self._record = Record(name, program)
+
+    def bind(self, sizes: Sizes, settle: Callable[[Run], None]) -> Run:
+        """How to run at these sizes. `settle` is told when there is a final way to."""
+        if self._is_eager:
+            return self._jitted(sizes)
+        self._record.notes[NOT_HOT] = None
+        interpreted = self._record.timed("interpreted", functools.partial(self._interpreter, sizes))
+        patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
+        loss, lost = interpreting_cost(self._program, sizes), 0.0
+
+        def counted(feeds: Sequence[Array]) -> list[Array]:
+            nonlocal lost
+            if (lost := lost + loss) <= patience:
+                return interpreted(feeds)
+            settle(final := self._jitted(sizes))
+            return final(feeds)
+
+        return counted
+
+    def _jitted(self, sizes: Sizes) -> Run:
+        self._record.notes.pop(NOT_HOT, None)
+        self._record.notes.update(dict.fromkeys(self._compiled.summary))
+        return self._record.timed("jax", self._compiled.bind(sizes))

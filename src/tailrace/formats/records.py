@@ -1,5 +1,6 @@
 """Files of records, each with a length and checksums: TFRecord files and event files."""
 
+import functools
 import struct
 from collections.abc import Iterator
 from typing import IO
@@ -26,17 +27,26 @@ def read_records(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Each record with its offset."""
     offset, longest = 0, longest_piece(file)
     while header := file.read(_HEADER_SIZE):
-        header += _read(file, _HEADER_SIZE - len(header), offset)
-        if header[_LENGTH.size :] != fixed32(checksum(header[: _LENGTH.size])):
+        if len(header) < _HEADER_SIZE:
+            header += _read(file, _HEADER_SIZE - len(header), offset)
+        if (length := _length_in(header)) is None:
             raise DamagedFile(f"the length of the record at offset {offset} fails its checksum")
-        (length,) = _LENGTH.unpack_from(header)
         if longest and length > longest:
             raise DamagedFile(past_limit(f"the record at offset {offset}", longest))
-        data = _read(file, length, offset)
-        if _read(file, 4, offset) != fixed32(checksum(data)):
+        data = file.read(length) if length < _LARGEST_READ else b""
+        if len(data) < length:
+            data += _read(file, length - len(data), offset)
+        stored, actual = file.read(4), fixed32(checksum(data))
+        if stored != actual and stored + _read(file, 4 - len(stored), offset) != actual:
             raise DamagedFile(f"the record at offset {offset} fails its checksum")
         yield offset, data
         offset += _HEADER_SIZE + length + 4
+
+
+@functools.lru_cache(4096)  # A file's records have few lengths between them.
+def _length_in(header: bytes) -> int | None:
+    length, stored = header[: _LENGTH.size], header[_LENGTH.size :]
+    return int.from_bytes(length, "little") if stored == fixed32(checksum(length)) else None
 
 
 def _read(file: IO[bytes], count: int, offset: int) -> bytes:

@@ -137,6 +137,8 @@ class Session:
     def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         feeds = dict(pair for item in feed_dict.items() for pair in flat_feeds(*item))
         leaves = nest.flatten(fetches)
+        if _COMPOSITES.keys().isdisjoint(map(type, leaves)):
+            return nest.pack_sequence_as(fetches, Session.run(self, leaves, feeds))
         parts = [x.parts() if type(x) in _COMPOSITES else x for x in leaves]
         found = nest.pack_sequence_as(parts, Session.run(self, nest.flatten(parts), feeds))
         values = [

@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 import tailrace.v1 as tf
 from tailrace.v1.framework.defaults import defaults
+
+# Where there is no accelerator, JAX simulates these. Few batches divide evenly by three.
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "3")
 
 
 @pytest.fixture(autouse=True, scope="session")

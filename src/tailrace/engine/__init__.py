@@ -39,6 +39,7 @@ from .arrangement import (
     spread,
     squeeze,
     stack,
+    static_window,
     sum_to,
     swap_last_axes,
     take,

@@ -119,8 +119,14 @@ def mean(x: Node, axes: Axes = None, keepdims: bool = False) -> Node:
 
 
 def variance(x: Node, axes: Axes = None, keepdims: bool = False) -> Node:
-    deviation = x - mean(x, axes, keepdims=True)
-    return mean(deviation * deviation, axes, keepdims)
+    """The mean's share of the gradient is 0, but finding that would take a pass over `x`.
+
+    So the centre is held still, and `drift`, which is 0, puts back its share of higher derivatives.
+    """
+    centre = mean(x, axes, keepdims=True)
+    deviation, drift = (y - engine.STOP_GRADIENT(centre) for y in (x, centre))
+    result = mean(deviation * deviation, axes, keepdims=True) - drift * drift
+    return result if keepdims else engine.squeeze(result, axes)
 
 
 def _log_sum_exp(x: Node, axes: Axes, keepdims: bool) -> Node:

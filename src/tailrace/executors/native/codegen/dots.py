@@ -6,7 +6,7 @@ from ..planning.kernels import Product, Role
 from .assembler import Variable
 from .loops import vectors
 from .points import Point
-from .products import Operand
+from .products import Operand, with_earlier_terms
 from .transposition import interleavings
 from .values import Value
 
@@ -46,17 +46,15 @@ def write_dot_products(point: Point, kernel: Product) -> None:
                 sums[a][b].set(code.fma(loaded[lefts, a], loaded[rights, b], sums[a][b].get()))
         for a, values in enumerate(_totals([[total.get() for total in line] for line in sums])):
             place = Point(scope, {**point.at, row: i + a}, breadth).spread(column, j, breadth)
-            if scope.split is kernel.depth:
-                values = code.select(scope.is_first, values, values + place.load(result))
-            place.store(result, values)
+            place.store(result, with_earlier_terms(place, kernel, values))
 
     if is_tall:
-        for i, height, _ in scope.blocks(row, tile.rows):
-            for j, breadth, _ in scope.blocks(column, tile.vectors):
+        for i, height, _ in scope.blocks(scope.span(row), tile.rows):
+            for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
                 write_tile(i, height, j, breadth)
     else:
-        for j, breadth, _ in scope.blocks(column, tile.vectors):
-            for i, height, _ in scope.blocks(row, tile.rows):
+        for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
+            for i, height, _ in scope.blocks(scope.span(row), tile.rows):
                 write_tile(i, height, j, breadth)
 
 

@@ -10,6 +10,8 @@ from .assembler import Variable
 from .points import Point
 from .scope import Scope
 
+FEW_VECTORS = 4
+
 
 def write_loops(scope: Scope, kernel: Kernel) -> None:
     origin = Point(scope, {}, scope.code.target.lanes)
@@ -20,14 +22,24 @@ def write_loops(scope: Scope, kernel: Kernel) -> None:
             for statement in kernel.statements:
                 point.run(statement)
     else:
-        outer = [axis for axis in kernel.axes if axis is not kernel.lanes]
-        _nest(origin, [*outer, kernel.lanes], kernel.statements, {})
+        _nest(origin, _loop_order(scope, kernel, kernel.lanes), kernel.lanes, kernel.statements, {})
+
+
+def _loop_order(scope: Scope, kernel: Kernel, lanes: Axis) -> list[Axis]:
+    """The lanes go innermost, unless a few vectors are summed: those would wait on memory."""
+    outer = [axis for axis in kernel.axes if axis is not lanes]
+    totals = [s.target.axes for s in kernel.statements if s.target and s.combine]
+    is_summed = outer and totals and all(outer[-1] not in axes for axes in totals)
+    is_summed = is_summed and any(lanes in axes for axes in totals)
+    if is_summed and max(scope.span(lanes).usual) <= FEW_VECTORS * scope.code.target.lanes:
+        return [*outer[:-1], lanes, outer[-1]]
+    return [*outer, lanes]
 
 
 def _clear(origin: Point, statement: Statement) -> None:
     """Start a reduction. One over the split loop goes on from tile to tile."""
-    scope, (target, _, combine) = origin.scope, statement
-    if target is None or combine is None:
+    scope, (target, _, combine, continues) = origin.scope, statement
+    if target is None or combine is None or continues:
         return
     lanes = target.contiguous_axis
     start = scope.code.constant(start_of(combine, target.dtype), target.dtype)
@@ -54,30 +66,38 @@ def vectors(point: Point, lanes: Axis) -> Iterator[Point]:
 
 
 def _nest(
-    point: Point, axes: Sequence[Axis], statements: Sequence[Statement], sums: dict[int, Variable]
+    point: Point,
+    axes: Sequence[Axis],
+    lanes: Axis,
+    statements: Sequence[Statement],
+    sums: dict[int, Variable],
 ) -> None:
     """A reduction over all the loops that are left is kept in a register until they end."""
     code = point.code
+    if not axes:
+        for number, statement in enumerate(statements):
+            if number in sums and (combine := statement.combine):
+                value = point.value(statement.value)
+                value = point.where_used(value, start_of(combine, value.dtype))
+                sums[number].set(RULES[combine](sums[number].get(), value))
+            else:
+                point.run(statement)
+        return
     begun = {
         number: Variable(code.constant(start_of(combine, target.dtype), target.dtype, point.width))
-        for number, (target, _, combine) in enumerate(statements)
+        for number, (target, _, combine, _) in enumerate(statements)
         if target and combine and number not in sums and not {*axes} & {*target.axes}
     }
-    sums = sums | begun
-    if len(axes) > 1:
-        with point.inside(axes[:1], statements) as inner:
-            _nest(inner, axes[1:], statements, sums)
-    else:
+    if axes[0] is lanes:
         point.hoist(statements)
-        for inner in vectors(point, axes[0]):
-            for number, statement in enumerate(statements):
-                if number in sums and (combine := statement.combine):
-                    value = inner.value(statement.value)
-                    value = inner.where_used(value, start_of(combine, value.dtype))
-                    sums[number].set(RULES[combine](sums[number].get(), value))
-                else:
-                    inner.run(statement)
-    for number, total in begun.items():
-        target, _, combine = statements[number]
+        for inner in vectors(point, lanes):
+            _nest(inner, axes[1:], lanes, statements, sums | begun)
+    else:
+        with point.inside(axes[:1], statements) as inner:
+            _nest(inner, axes[1:], lanes, statements, sums | begun)
+    for number, variable in begun.items():
+        (target, _, combine, _), total = statements[number], variable.get()
         assert target and combine
-        point.combine(target, combine, across_lanes(combine, total.get()))
+        point.combine(
+            target, combine, total if lanes in target.axes else across_lanes(combine, total)
+        )

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import contextlib
+import copy
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..planning.costs import L1_BYTES, L2_BYTES
 from ..planning.kernels import Access, Axis, Product, Role
 from .assembler import Variable
 from .points import Point
+from .scope import times
 from .values import Integer, Value
+
+MOST_UNROLLED = 5  # Terms of a sum's innermost loop, where it is one of several.
 
 
 class Operand:
@@ -16,9 +23,19 @@ class Operand:
 
     def __init__(self, point: Point, access: Access, major: Axis, minor: Axis) -> None:
         self.code, self.dtype, self.width = point.code, access.dtype, point.width
-        self._origin = point.scope.address(access, {major: 0, minor: 0, **point.at})
-        self._strides = [point.scope.stride(access, axis) for axis in (major, minor)]
+        self._origin = point.scope.address(access, {**dict.fromkeys(access.axes, 0), **point.at})
+        self._stride = functools.partial(point.scope.stride, access)
+        self._strides = [self._stride(major), self._stride(minor)]
         self._is_ours = access.buffer.role in (Role.TEMPORARY, Role.STATE)
+
+    def moved(self, steps: Mapping[Axis, Integer]) -> Operand:
+        """The matrix that lies so far along other loops."""
+        moved = copy.copy(self)
+        for axis, count in steps.items():
+            moved._origin = self.code.offset(
+                moved._origin, times(count, self._stride(axis)), self.dtype
+            )
+        return moved
 
     def address(self, major: Sequence[Integer], minor: Sequence[Integer]) -> Value:
         """Each position is a sum, whose constant terms end up as displacements."""
@@ -41,10 +58,19 @@ class Operand:
     ) -> Value:
         return self.code.load(self.address(major, minor), self.dtype, self.width, mask)
 
-    def panel(self, major: Value, start: Value, count: int, last: Value | None) -> list[Value]:
+    def panel(self, major: Integer, start: Value, count: int, last: Value | None) -> list[Value]:
         """Vectors side by side. Our own buffers may be read past the end, which needs no mask."""
         masks = [None] * (count - 1) + [None if self._is_ours else last]
         return [self.vector([major], [start, i * self.width], mask) for i, mask in enumerate(masks)]
+
+
+def with_earlier_terms(point: Point, kernel: Product, value: Value) -> Value:
+    """Adds what earlier tiles, or earlier kernels, have left in the result."""
+    if kernel.statements[0].continues:
+        return value + point.load(kernel.result)
+    if point.scope.split in kernel.summed:
+        return point.code.select(point.scope.is_first, value, value + point.load(kernel.result))
+    return value
 
 
 class OuterProduct:
@@ -55,9 +81,9 @@ class OuterProduct:
         self.row, self.left, self.column, self.right = kernel.oriented(kernel.lanes)
         self.scalars = Operand(point, self.left, self.row, kernel.depth)
         self.vectors = Operand(point, self.right, kernel.depth, self.column)
-        self.rows, self.columns, self.depth = (
-            self.scope.span(axis) for axis in (self.row, self.column, kernel.depth)
-        )
+        self.row_axes = kernel.rows(kernel.lanes)
+        self.rows = self.scope.merged_span(self.row_axes)
+        self.columns, self.depth = self.scope.span(self.column), self.scope.span(kernel.depth)
         point.hoist(kernel.statements[1:])
 
     def zeros(self, count: int) -> list[Variable]:
@@ -72,18 +98,20 @@ class OuterProduct:
             total.set(self.code.fma(scalar, vector, total.get()))
 
     def finish(
-        self, row: Integer, column: Value, sums: Sequence[Variable], last: Value | None
+        self,
+        row: Mapping[Axis, Integer],
+        column: Value,
+        sums: Sequence[Variable],
+        last: Value | None,
     ) -> None:
         """Store one row of a tile, or hand it to the epilogue."""
-        result, width = self.kernel.result, self.point.width
+        result, width, start = self.kernel.result, self.point.width, self.point
+        for axis, position in row.items():
+            start = start.moved(axis, position)
         for number, total in enumerate(sums):
-            point = self.point.moved(self.row, row).spread(
-                self.column, column + number * width, width
-            )
+            point = start.spread(self.column, column + number * width, width)
             point.mask = last if number == len(sums) - 1 else None
-            value = total.get()
-            if self.scope.split is self.kernel.depth:
-                value = self.code.select(self.scope.is_first, value, value + point.load(result))
+            value = with_earlier_terms(point, self.kernel, total.get())
             point.store(result, value)
             point.values[result] = value
             for statement in self.kernel.statements[1:]:
@@ -91,25 +119,45 @@ class OuterProduct:
 
     def tiles(self) -> Iterator[tuple[Value, int, Value, int, Value | None]]:
         """Write the loops over tiles, in the order that keeps the reused factor in cache."""
-        scope, width, depth = self.scope, self.point.width, max(self.depth.usual)
+        scope, width = self.scope, self.point.width
+        depth = math.prod(max(scope.span(axis).usual) for axis in self.kernel.summed)
         tile = scope.costs.outer_tile(self.rows.usual, self.columns.usual, depth, width)
         size = depth * max(self.columns.usual) * self.right.dtype.itemsize
         if size <= L1_BYTES or (size <= L2_BYTES // 2 and depth <= 32):
-            for row, height, _ in scope.blocks(self.row, tile.rows):
-                for column, count, left in scope.blocks(self.column, tile.vectors, width):
+            for row, height, _ in scope.blocks(self.rows, tile.rows):
+                for column, count, left in scope.blocks(self.columns, tile.vectors, width):
                     yield row, height, column, count, self.last_mask(count, left)
         else:
-            for column, count, left in scope.blocks(self.column, tile.vectors, width):
+            for column, count, left in scope.blocks(self.columns, tile.vectors, width):
                 last = self.last_mask(count, left)
-                for row, height, _ in scope.blocks(self.row, tile.rows):
+                for row, height, _ in scope.blocks(self.rows, tile.rows):
                     yield row, height, column, count, last
+
+    def terms(self) -> Iterator[tuple[dict[Axis, Integer], Integer]]:
+        """Write the summed loops. Yields where the outer ones stand, and the innermost."""
+        code, depth = self.code, self.depth
+        with contextlib.ExitStack() as loops:
+            outer: dict[Axis, Integer] = {}
+            for axis in self.kernel.summed[:-1]:
+                span = self.scope.span(axis)
+                outer[axis] = loops.enter_context(code.loop(span.start, span.stop))
+            if outer and isinstance(depth.length, int) and depth.length <= MOST_UNROLLED:
+                yield from ((outer, k) for k in range(depth.length))
+            else:
+                yield outer, loops.enter_context(code.loop(depth.start, depth.stop))
 
     def write(self) -> None:
         for row, height, column, count, last in self.tiles():
             sums = [self.zeros(count) for _ in range(height)]
-            with self.code.loop(self.depth.start, self.depth.stop) as k:
-                panel = self.vectors.panel(k, column, count, last)
-                for i in range(height):
-                    self.accumulate(sums[i], self.scalars.scalar([row, i], [k]), panel)
-            for i in range(height):
-                self.finish(row + i, column, sums[i], last)
+            rows = [self.scope.unmerged(self.row_axes, row + i) for i in range(height)]
+            # Rows of one loop lie evenly apart, and need no register each.
+            lines: list[tuple[Operand, list[Integer]]] = [
+                (self.scalars.moved(at), []) if len(at) > 1 else (self.scalars, [row, i])
+                for i, at in enumerate(rows)
+            ]
+            for outer, k in self.terms():
+                panel = self.vectors.moved(outer).panel(k, column, count, last)
+                for totals, (line, position) in zip(sums, lines, strict=True):
+                    self.accumulate(totals, line.moved(outer).scalar(position, [k]), panel)
+            for at, totals in zip(rows, sums, strict=True):
+                self.finish(at, column, totals, last)

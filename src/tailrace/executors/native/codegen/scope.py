@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -21,7 +23,7 @@ from ..planning.kernels import (
 )
 from ..planning.memory import Memory
 from .assembler import Code, Variable
-from .values import BOOL, I32, I64, POINTER, Integer, Value
+from .values import BOOL, I32, I64, POINTER, U64, Integer, Value
 
 # A kernel's first arguments: the frame, the chunk, the tile's start and length, and whether it is
 # the chunk's first.
@@ -86,6 +88,25 @@ class Scope:
             return Span(self._start * axis.scale, self._length * axis.scale, usual, is_static)
         usual = [self.costs.length(axis.extent)]
         return Span(0, length_of(self.code, axis.extent), usual, is_static)
+
+    def merged_span(self, axes: Sequence[Axis]) -> Span:
+        """Several loops as one. `unmerged` takes a position of it apart."""
+        spans = list(map(self.span, axes))
+        if len(spans) == 1:
+            return spans[0]
+        usual = list(map(math.prod, itertools.product(*(span.usual for span in spans))))
+        length: Integer = functools.reduce(times, (span.length for span in spans))
+        return Span(0, length, usual, all(span.is_certain for span in spans))
+
+    def unmerged(self, axes: Sequence[Axis], position: Value) -> dict[Axis, Integer]:
+        if len(axes) == 1:
+            return {axes[0]: position}
+        at: dict[Axis, Integer] = {}
+        rest = position.viewed(U64)
+        for axis in reversed(axes[1:]):
+            span = self.span(axis)
+            at[axis], rest = (rest % span.length).viewed(I64) + span.start, rest // span.length
+        return {axes[0]: rest.viewed(I64) + self.span(axes[0]).start, **at}
 
     def strides(self, buffer: Buffer) -> list[Integer]:
         if buffer not in self._strides:
@@ -164,13 +185,13 @@ class Scope:
             with self.code.when(bits.get().differs(0).any()):
                 self.code.store(self.code.integer(1), frame_word(self.code, word))
 
-    def blocks(self, axis: Axis, size: int, unit: int = 1) -> Iterator[tuple[Value, int, Integer]]:
+    def blocks(self, span: Span, size: int, unit: int = 1) -> Iterator[tuple[Value, int, Integer]]:
         """Write loops that cover a span in blocks of `size` units, and then in smaller ones.
 
         Yields in the body of each: the block's start, its units, and how many elements are left,
         which is known or may end within the block's last unit.
         """
-        code, span = self.code, self.span(axis)
+        code = self.code
         counts = [blocks(length, unit) for length in span.usual]
         sizes = {size for count in counts if count >= size} | {count % size for count in counts}
         sizes |= set() if span.is_certain else {size, 1}

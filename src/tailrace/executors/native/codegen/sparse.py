@@ -61,6 +61,7 @@ class SparseProduct(OuterProduct):
         rows, columns, depth = (max(span.usual) for span in (self.rows, self.columns, self.depth))
         return (
             self.left.buffer.mostly_zeros
+            and len(self.kernel.summed) == 1
             and self.left.contiguous_axis in (self.row, self.kernel.depth)
             and costs.sparse_product(rows, columns, depth, width)
             < costs.outer_tile([rows], [columns], depth, width).cycles
@@ -106,7 +107,7 @@ class SparseProduct(OuterProduct):
         with code.loop(self.rows.start, self.rows.stop, height) as top:
             rows = code.least(self.rows.stop - top, height)
             self._find_bits(bits, top, rows)
-            for column, count, left in self.scope.blocks(self.column, widest, width):
+            for column, count, left in self.scope.blocks(self.columns, widest, width):
                 last = self.last_mask(count, left)
                 with code.loop(0, words, block_words) as first:
                     stop = code.integer(code.least(first + block_words, words))
@@ -124,7 +125,7 @@ class SparseProduct(OuterProduct):
                             for total, place in zip(sums, places, strict=True):
                                 code.store(total.get(), place)
                         with code.when(stop >= words):
-                            self.finish(top + row, column, sums, last)
+                            self.finish({self.row: top + row}, column, sums, last)
 
     def _find_bits(self, table: _Table, top: Value, rows: Integer) -> None:
         code, width, depth = self.code, self.point.width, self.depth

@@ -61,7 +61,7 @@ def _write_kernel(scope: Scope, task: Task) -> None:
     if isinstance(kernel, Product):
         write = write_dot_products if kernel.lanes is kernel.depth else write_outer_products
         origin = Point(scope, {}, scope.costs.lanes(kernel.result.dtype))
-        with origin.inside(kernel.axes[:-3]) as point:
+        with origin.inside(kernel.batch(kernel.lanes)) as point:
             write(point, kernel)
     elif isinstance(kernel, Transposition):
         write_transposition(scope, kernel)

@@ -26,8 +26,8 @@ def write_transposition(scope: Scope, kernel: Transposition) -> None:
             for strip in vectors(point.moved(across, 0), down):
                 _separate(strip, source, target, across, columns)
             return
-        for row, _, rows_left in scope.blocks(down, 1, width):
-            for column, _, columns_left in scope.blocks(across, 1, width):
+        for row, _, rows_left in scope.blocks(scope.span(down), 1, width):
+            for column, _, columns_left in scope.blocks(scope.span(across), 1, width):
                 corner = point.moved(down, row).moved(across, column)
                 left = [rows_left, columns_left]
                 doubtful = [count >= width for count in left if isinstance(count, Value)]

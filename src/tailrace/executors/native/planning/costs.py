@@ -98,16 +98,16 @@ class Costs(NamedTuple):
         return self.vectors(kernel.axes, lanes) * max(arithmetic_cycles(kernel), 1) + rows * per_row
 
     def product(self, kernel: Product, lanes: Axis | None) -> float:
-        row, scalars, column, _ = kernel.oriented(lanes)
-        rows, columns, depth = (self.length(a.extent) for a in (row, column, kernel.depth))
+        _, scalars, column, _ = kernel.oriented(lanes)
+        rows, columns, depth = map(self.points, (kernel.rows(lanes), [column], kernel.summed))
         width = self.lanes(kernel.result.dtype)
         if lanes is kernel.depth:
             cycles = self.dot_tile([rows], [columns], depth, width).cycles
         else:
             cycles = self.outer_tile([rows], [columns], depth, width).cycles
-            if scalars.buffer.mostly_zeros:
+            if scalars.buffer.mostly_zeros and len(kernel.summed) == 1:
                 cycles = min(cycles, self.sparse_product(rows, columns, depth, width))
-        return cycles * self.points(kernel.axes[:-3])
+        return cycles * self.points(kernel.batch(lanes))
 
     def outer_tile(
         self, rows: Sequence[int], columns: Sequence[int], depth: int, width: int

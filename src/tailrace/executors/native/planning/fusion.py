@@ -66,7 +66,9 @@ def _with_epilogue(user: Task, task: Task) -> Task | None:
     product, kernel = task.kernel, user.kernel
     if not isinstance(product, Product) or type(kernel) is not Kernel:
         return None
-    if product.depth in (product.lanes, task.split) or arithmetic_cycles(kernel) > DEAREST_EPILOGUE:
+    if {product.lanes, task.split} & {*product.summed} or arithmetic_cycles(
+        kernel
+    ) > DEAREST_EPILOGUE:
         return None
     result = product.result
     reads = [access for access in kernel.reads if access.buffer is result.buffer]

@@ -159,6 +159,7 @@ class Statement(NamedTuple):
     target: Access | None
     value: Expression
     combine: str | None = None
+    continues: bool = False  # Whether the fold starts from what an earlier one left in the target.
 
 
 @dataclass(eq=False)
@@ -205,7 +206,9 @@ class Scattering(Kernel):
 
 @dataclass(eq=False)
 class Product(Kernel):
-    """A matrix product. The last loop is summed; any before the last three are a batch.
+    """A matrix product. Its last loops are the rows, the columns and the one that is summed.
+
+    Any before those are further rows, further summed loops, or else a batch.
 
     With lanes along the summed loop, each result is a dot product. Otherwise one factor is read
     as vectors and the other as scalars, and the statements after the first (the epilogue) use
@@ -227,6 +230,23 @@ class Product(Kernel):
         left, right = value.operands
         assert isinstance(left, Access) and isinstance(right, Access)
         return left, right
+
+    def akin(self, axis: Axis) -> tuple[Axis, ...]:
+        """The loops that play the same part as this one, which together count as one loop."""
+        sides = [access.axes for access in (*self.factors, self.result)]
+        return tuple(x for x in self.axes if all((x in side) == (axis in side) for side in sides))
+
+    @cached_property
+    def summed(self) -> tuple[Axis, ...]:
+        return tuple(axis for axis in self.axes if axis not in self.result.axes)
+
+    def rows(self, lanes: Axis | None) -> tuple[Axis, ...]:
+        """The loops that the rows of a register tile are taken from."""
+        row, scalars, *_ = self.oriented(lanes)
+        return (row,) if lanes is self.depth or scalars.buffer.mostly_zeros else self.akin(row)
+
+    def batch(self, lanes: Axis | None) -> list[Axis]:
+        return [x for x in self.axes[:-3] if x not in (*self.rows(lanes), *self.summed)]
 
     def oriented(self, lanes: Axis | None) -> tuple[Axis, Access, Axis, Access]:
         """Each outer loop with its factor, such that the second pair has the lanes."""
@@ -278,7 +298,8 @@ def substituted(
         return old
 
     return tuple(
-        Statement(s.target and access(s.target), expression(s.value), s.combine) for s in statements
+        s._replace(target=s.target and access(s.target), value=expression(s.value))
+        for s in statements
     )
 
 

@@ -6,6 +6,7 @@ lies the wrong way for a kernel, a transposed copy is made, if that is worth its
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from .kernels import (
     Expression,
     Kernel,
     Product,
+    Role,
     Scattering,
     Statement,
     Transposition,
@@ -43,13 +45,13 @@ class _Layout:
         self.kernels: list[Kernel] = []
         self.copies: dict[Hashable, Buffer] = {}
         self.wanted = _wanted_layouts(kernels)
+        self.readers = Counter(
+            _elements(x) for kernel in kernels for x in kernel.reads if x.buffer.role is Role.STATE
+        )
 
     def place(self, kernel: Kernel) -> None:
         costs = self.costs
-        options = kernel.axes[-3:] if isinstance(kernel, Product) else kernel.axes
-        target = kernel.statements[0].target
-        if target and isinstance(kernel, Scattering):  # No two lanes may go to one place.
-            options = tuple(axis for index in target.indices for axis, _ in index.terms)
+        target, options = kernel.statements[0].target, _lane_options(kernel)
         lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
         if target and target.buffer.inner is None:
             target.buffer.inner = self.best_inner(kernel, target, lanes)[1]
@@ -79,12 +81,16 @@ class _Layout:
                 own += (
                     costs.points(access.axes) * GATHER_CYCLES
                     if is_gathered
-                    else self.copying(access, lanes)
+                    else self.copying(access, lanes) / self.sharers(access)
                 )
         fresh = [access for access in kernel.writes if access.buffer.inner is None]
         own += sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
         # Lanes along a batch of images would make a tile of them too large for any cache.
         return own * (4 if len(kernel.axes) > 3 and lanes is kernel.axes[0] else 1)
+
+    def sharers(self, access: Access) -> int:
+        """How many kernels would use a copy, as the steps of an unrolled loop do with a weight."""
+        return max(self.readers[_elements(access)], 1)
 
     def copying(self, access: Access, lanes: Axis, source: Axis | None = None) -> float:
         """The cost of making an access contiguous along `lanes`."""
@@ -145,6 +151,17 @@ class _Layout:
         self.kernels.append(kind(tuple(axes.values()), statements, axes[inner]))
 
 
+def _lane_options(kernel: Kernel) -> Sequence[Axis]:
+    [(target, _, _, continues)], options = kernel.statements, kernel.axes
+    if isinstance(kernel, Product):
+        options = kernel.axes[-3:] if len(kernel.summed) == 1 else kernel.axes[-2:-1]
+    if target and isinstance(kernel, Scattering):  # No two lanes may go to one place.
+        return [axis for index in target.indices for axis, _ in index.terms]
+    if target and continues:  # It cannot go by way of a copy.
+        return [x for x in options if x is target.contiguous_axis or x not in target.axes]
+    return options
+
+
 def _read_as_vectors(kernel: Kernel, lanes: Axis | None) -> list[Access]:
     return [access for access in kernel.reads if lanes in access.axes]
 
@@ -162,10 +179,14 @@ def _fresh(access: Access, lanes: Axis | None) -> Access:
     return Access(buffer, tuple(map(along, axes)))
 
 
-def _copy_key(access: Access, lanes: Axis | None) -> Hashable:
+def _elements(access: Access) -> Hashable:
     """The same for accesses of different kernels that cover the same elements in the same way."""
     steps = [([(axis.extent, step) for axis, step in i.terms], i.offset) for i in access.indices]
-    return access.buffer, repr(steps), [axis is lanes for axis in access.axes].index(True)
+    return access.buffer, repr(steps)
+
+
+def _copy_key(access: Access, lanes: Axis | None) -> Hashable:
+    return _elements(access), [axis is lanes for axis in access.axes].index(True)
 
 
 def _wanted_layouts(kernels: Iterable[Kernel]) -> dict[Buffer, int]:

@@ -70,6 +70,6 @@ class Memory:
 def _passed_on(kernel: Kernel) -> Iterator[Buffer]:
     """The temporaries whose values a kernel's later statements take from registers."""
     has_epilogue = isinstance(kernel, Product) and len(kernel.statements) > 1
-    for target, _, combine in () if isinstance(kernel, Scattering) else kernel.statements:
+    for target, _, combine, _ in () if isinstance(kernel, Scattering) else kernel.statements:
         if target and target.buffer.role is Role.TEMPORARY and (has_epilogue or not combine):
             yield target.buffer

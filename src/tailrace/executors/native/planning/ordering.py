@@ -44,7 +44,10 @@ def _touches(task: Task, label: Hashable) -> list[_Touch]:
     touches = []
     for buffer, writes in kernel.buffers.items():
         is_aligned = task.split is None or (len(cuts[buffer]) == 1 and None not in cuts[buffer])
-        touches.append(_Touch(buffer, writes, (label, *cuts[buffer]) if is_aligned else None))
+        tiles: Hashable = (label, *cuts[buffer]) if is_aligned else None
+        if not is_aligned and writes and kernel.statements[0].combine:
+            tiles = (label, "sum")  # Kernels that add to one total can take turns at each tile.
+        touches.append(_Touch(buffer, writes, tiles))
     # A run that fails must change nothing, so stores to state wait for the verdict of every check.
     if kernel.checks:
         touches.append(_Touch("verdict", True, "check"))

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tailrace.engine import Size
@@ -147,10 +147,7 @@ class _Scheduler:
                 axes = [axis for axis in axes if kernel.writes[0].dimension_of(axis) is not None]
             return Task(kernel, min(axes, key=lambda a: ranks[self.labels[a]], default=None))
 
-        tasks = []
-        for task in map(split, kernels):
-            kernel, adder = self.with_partial_sums(task)
-            tasks += [Task(kernel, task.split), *([split(adder)] if adder else [])]
+        tasks = list(self.with_partial_sums(list(map(split, kernels)), split))
         levels = assign_levels(tasks, list(map(self.label, tasks)), ranking[:1])
         members: dict[tuple[int, Hashable], list[Task]] = defaultdict(list)
         for task, level in zip(tasks, levels, strict=True):
@@ -170,36 +167,52 @@ class _Scheduler:
         sharing = self.shared_bytes(phases) * CYCLES_PER_SHARED_BYTE
         return Plan(phases, self.chunks, sum(cycles for _, cycles in timed) + sharing)
 
-    def with_partial_sums(self, task: Task) -> tuple[Kernel, Kernel | None]:
-        """A kernel that sums over its split loop, as a sum for each chunk and their adder."""
-        kernel, [(target, _, combine)] = task.kernel, task.kernel.statements
-        if self.chunks == 1 or not (target and combine and task.split) or task.split in target.axes:
-            return kernel, None
-        whole = target.buffer
-        assert whole.inner is not None
-        inner = whole.inner + 1 if whole.shape else 1
-        partial = Buffer(
-            (self.chunks, *(whole.shape or (1,))), whole.dtype, inner=inner, is_partial=True
-        )
-        own = Access(partial, (along(CHUNK), *(target.indices or (Index(),))))
-        summing = replace(kernel, statements=(kernel.statements[0]._replace(target=own),))
+    def with_partial_sums(
+        self, tasks: Sequence[Task], split: Callable[[Kernel], Task]
+    ) -> Iterator[Task]:
+        """What sums over its split loop gets a sum for each chunk. An adder then joins those."""
+        last_writer = {x.buffer: task for task in tasks for x in task.kernel.writes}
+        partials: dict[Buffer, Buffer] = {}
+        begun: set[Buffer] = set()
+        for task in tasks:
+            kernel, [statement] = task.kernel, task.kernel.statements
+            if self.chunks == 1 or not (statement.target and statement.combine):
+                yield task
+                continue
+            target, whole = statement.target, statement.target.buffer
+            if task.split and task.split not in target.axes:
+                partial = partials.setdefault(whole, self.partial(whole))
+                target = Access(partial, (along(CHUNK), *(target.indices or (Index(),))))
+            if target != statement.target or statement.continues:
+                changed = statement._replace(target=target, continues=target.buffer in begun)
+                kernel = replace(kernel, statements=(changed,))
+                self.cycles[kernel] = self.cycles[task.kernel]
+            begun.add(target.buffer)
+            yield Task(kernel, task.split)
+            if whole in partials and last_writer[whole] is task:
+                yield split(self.adder(statement, partials[whole], whole in begun))
 
+    def partial(self, whole: Buffer) -> Buffer:
+        assert whole.inner is not None
+        shape, inner = (self.chunks, *(whole.shape or (1,))), whole.inner + 1 if whole.shape else 1
+        return Buffer(shape, whole.dtype, inner=inner, is_partial=True)
+
+    def adder(self, summing: Statement, partial: Buffer, has_own_part: bool) -> Kernel:
+        target, _, combine, _ = summing
+        assert target and combine and target.buffer.inner is not None
         axes = tuple(replace(axis) for axis in target.axes)
         self.labels.update(zip(axes, (self.labels[axis] for axis in target.axes), strict=True))
-        indices = tuple(map(along, axes))
-        terms: list[Expression] = [
-            Access(partial, (Index(offset=chunk), *(indices or (Index(),))))
+        whole = Access(target.buffer, tuple(map(along, axes)))
+        terms: list[Expression] = [whole] * has_own_part
+        terms += [
+            Access(partial, (Index(offset=chunk), *(whole.indices or (Index(),))))
             for chunk in range(self.chunks)
         ]
         while len(terms) > 1:
             terms = [*terms[2:], Apply(combine, (terms[0], terms[1]), whole.dtype)]
-        statement = Statement(Access(whole, indices), terms[0])
-        adder = Kernel(axes, (statement,), axes[whole.inner] if axes else None)
-        self.cycles[summing], self.cycles[adder] = (
-            self.cycles[kernel],
-            self.costs.kernel(adder, adder.lanes),
-        )
-        return summing, adder
+        adder = Kernel(axes, (Statement(whole, terms[0]),), whole.contiguous_axis)
+        self.cycles[adder] = self.costs.kernel(adder, adder.lanes)
+        return adder
 
     def phase(self, groups: list[Group]) -> tuple[Phase, float]:
         alone = sum(group.cycles_alone for group in groups)

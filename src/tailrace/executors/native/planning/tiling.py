@@ -56,8 +56,8 @@ def make_group(
     if split is None:
         cycles += sum(map(streaming_cycles, sizes.values()))
         return Group(tasks, cycles, cycles, 0, 1, {})
-    for access in (x for task in tasks for x in task.kernel.writes if CHUNK in x.axes):
-        sizes[access.buffer] //= chunks
+    for buffer in {x.buffer for task in tasks for x in task.kernel.writes if CHUNK in x.axes}:
+        sizes[buffer] //= chunks
     tiled = {
         buffer: dimension
         for buffer, dimension in cut.items()
@@ -78,7 +78,7 @@ def make_group(
     reused = sum(sizes[x] for x in (*tiled, *sliced) if uses[x] > 1)
     has_short_runs = any(sizes[buffer] > L1_BYTES for buffer in crossed)
     tile = _tile(
-        tasks, reused // length + 1, sum(sizes[x] for x in swept), has_lanes, has_short_runs
+        tasks, costs, reused // length + 1, sum(sizes[x] for x in swept), has_lanes, has_short_runs
     )
     if share <= tile * 1.5:
         tile = blocks(share, granule) * granule
@@ -101,13 +101,24 @@ def make_group(
 
 
 def _tile(
-    tasks: Sequence[Task], unit_bytes: int, swept_bytes: int, has_lanes: bool, has_short_runs: bool
+    tasks: Sequence[Task],
+    costs: Costs,
+    unit_bytes: int,
+    swept_bytes: int,
+    has_lanes: bool,
+    has_short_runs: bool,
 ) -> int:
     """Short enough to stay in cache, and long enough to repay what is done once for each tile."""
     products = [(kernel, axis) for kernel, axis in tasks if isinstance(kernel, Product) and axis]
     room, least, scale = L1_BYTES, 1, ROWS_STEP
     if products:
-        room, scale = L2_BYTES // 2, min(axis.scale for _, axis in products)
+        room, scale = (
+            L2_BYTES // 2,
+            min(
+                costs.points(kernel.akin(axis)) // costs.length(axis.units)
+                for kernel, axis in products
+            ),
+        )
         least = min(4 * swept_bytes * scale // unit_bytes, LANES_STEP)
         adds_lanes = any(kernel.lanes is kernel.depth is axis for kernel, axis in products)
         if adds_lanes or swept_bytes > L2_BYTES:

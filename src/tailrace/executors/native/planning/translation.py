@@ -6,23 +6,24 @@ is used once is inlined. Everything else is computed into a buffer by a kernel o
 
 from __future__ import annotations
 
-import math
+import operator
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Node, Program, Shape
+from tailrace.engine import Node, Program
 
 from ...row_updates import row_updates
 from ...storage import inner_dimension, row_room
 from ..manifest import Outlook
 from ..support import REDUCTIONS, data_operands, without_ones
+from .contractions import Contractions
+from .convolutions import convolve_in_place
+from .costs import OPERATION_CYCLES
 from .indices import (
     Indices,
-    broadcast_indices,
     element,
     loops_over,
     merged_indices,
@@ -32,31 +33,22 @@ from .indices import (
 from .kernels import (
     Access,
     Apply,
-    Axis,
     Buffer,
     Expression,
     Index,
     Kernel,
     Literal,
     Position,
-    Product,
     Role,
     Scattering,
     Statement,
-    axes_of,
     parts,
 )
+from .sources import Source, loaded, temporary
 
 LARGEST_INLINED = 32  # Operations in one expression. It bounds recursion and register pressure.
 LARGEST_REPEATED = 20  # A scalar this cheap is worked out again rather than passed between cores.
-
-
-class Source(NamedTuple):
-    at: Callable[[Indices], Expression]
-    size: int = 0  # How many operations and views lie between this and memory.
-    computes: bool = False
-    is_uniform: bool = False  # Whether it is the same at all indices.
-    is_buffer: bool = False  # Whether its indices are a buffer's own.
+MOST_REPEATED_STEPS = 3  # On one array, such as a scale, a shift and a ReLU.
 
 
 def translate(program: Program, outlook: Outlook) -> list[Kernel]:
@@ -76,11 +68,10 @@ def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
     return kept[::-1]
 
 
-class _Translation:
+class _Translation(Contractions):
     def __init__(self, program: Program, outlook: Outlook) -> None:
-        self.sizes = outlook.sizes
-        self.kernels: list[Kernel] = []
-        self.sources: dict[Node, Source] = {}
+        uses = _count_uses(program)
+        super().__init__(program, uses, outlook.sizes)
         self.given = {
             x: _external(x, role, number)
             for role, nodes in (
@@ -95,7 +86,7 @@ class _Translation:
             self.given[feed].mostly_zeros = True
         self.in_place = row_updates(program)
         deferred = {node for nodes in self.in_place.values() for node in nodes}
-        self.add([node for node in program.nodes if node not in deferred], _count_uses(program))
+        self.add([node for node in program.nodes if node not in deferred], uses)
         for number, node in enumerate(program.results):
             self.copy(node.shape, self.sources[node], _external(node, Role.RESULT, number))
         self.store_updates(program)
@@ -106,10 +97,29 @@ class _Translation:
             if engine.count(node.shape) == 1:
                 source = source._replace(is_uniform=True)
             self.sources[node] = source
-            repeatable = source.is_uniform and source.size <= LARGEST_REPEATED
-            is_shared = uses[node] > 1 and source.computes and not repeatable
+            is_shared = uses[node] > 1 and source.computes and not self.is_repeatable(node)
             if is_shared or source.size > LARGEST_INLINED:
-                self.sources[node] = self.stored(node)
+                self.store(node)
+
+    def is_repeatable(self, node: Node) -> bool:
+        """Whether to work a value out for each use costs less than to store and load it."""
+        source = self.sources[node]
+        if source.is_uniform or source.size > LARGEST_REPEATED:
+            return source.size <= LARGEST_REPEATED
+        axes, indices = loops_over(node.shape)
+        found = set(parts(source.at(indices)))
+        functions = [x.function for x in found if isinstance(x, Apply)]
+        loads = [x for x in found if isinstance(x, Access) and len(x.axes) >= len(axes)]
+        is_light = len(functions) <= MOST_REPEATED_STEPS and OPERATION_CYCLES.keys().isdisjoint(
+            functions
+        )
+        return (
+            is_light
+            and len(loads) == 1
+            and not loads[0].choices
+            and loads[0].dtype == node.dtype
+            and len(axes) > 2
+        )
 
     def translate(self, node: Node) -> Source:
         primitive, dtype = node.primitive, node.dtype
@@ -117,57 +127,21 @@ class _Translation:
             literal = Literal(node.value.tobytes(), dtype)
             return Source(lambda indices: literal)
         if node in self.given:
-            return _loaded(self.given[node], node.shape)
+            return loaded(self.given[node], node.shape)
         if primitive is engine.EXTENT:
             return Source(lambda indices: Position(node.attrs["size"], dtype))
         if primitive is engine.IOTA:
             return Source(lambda indices: Position(indices[0], dtype))
+        if primitive is engine.ADD and not self.absorbed.isdisjoint(node.inputs):
+            rest = [x for x in node.inputs if x not in self.absorbed]
+            self.absorbed.update([] if rest else [node])
+            return self.repeated(rest[0], node.shape) if rest else self.sources[node.inputs[0]]
         if primitive.elementwise:
             return self.elementwise(node)
         if primitive in REDUCTIONS:
             return self.reduction(node)
         source: Source = getattr(self, primitive.name)(node, *data_operands(node))
         return source
-
-    def copy(self, shape: Shape, source: Source, target: Buffer) -> None:
-        axes, indices = loops_over(shape)
-        self.emit(axes, element(target, shape, indices), source.at(indices))
-
-    def emit(
-        self,
-        axes: Sequence[Axis],
-        target: Access | None,
-        value: Expression,
-        combine: str | None = None,
-    ) -> None:
-        self.kernels.append(Kernel(tuple(axes), (Statement(target, value, combine),)))
-
-    def stored(self, node: Node) -> Source:
-        buffer = _temporary(node)
-        self.copy(node.shape, self.sources[node], buffer)
-        return _loaded(buffer, node.shape)
-
-    def zeros(self, node: Node) -> Buffer:
-        buffer, zero = _temporary(node), Literal(bytes(node.dtype.itemsize), node.dtype)
-        self.copy(node.shape, Source(lambda indices: zero), buffer)
-        return buffer
-
-    def view(self, x: Node, locate: Callable[[Indices], Indices]) -> Source:
-        source = self.sources[x]
-        return Source(
-            lambda at: source.at(locate(at)), source.size + 1, source.computes, source.is_uniform
-        )
-
-    def repeated(self, x: Node, shape: Shape) -> Source:
-        """`x`, broadcast. Its arithmetic is done first, rather than once for each repeat."""
-        source = self.sources[x]
-        if (
-            source.computes
-            and not source.is_uniform
-            and engine.count(x.shape) != engine.count(shape)
-        ):
-            self.sources[x] = self.stored(x)
-        return self.view(x, lambda indices: broadcast_indices(x.shape, indices))
 
     def elementwise(self, node: Node) -> Source:
         sources = {x: self.repeated(x, node.shape) for x in node.inputs}
@@ -180,43 +154,9 @@ class _Translation:
         size = 1 + sum(sources[x].size - 1 for x in node.inputs)
         return Source(at, size, True, all(source.is_uniform for source in sources.values()))
 
-    def reduction(self, node: Node) -> Source:
-        [x], buffer = node.inputs, _temporary(node)
-        axes, indices = loops_over(x.shape)
-        kept = [index for axis, index in enumerate(indices) if axis not in node.attrs["axes"]]
-        target = element(buffer, node.shape, kept)
-        value, total = self.sources[x].at(indices), _loaded(buffer, node.shape)
-        terms = math.prod(engine.resolve(x.shape[axis], self.sizes) for axis in node.attrs["axes"])
-        is_long = node.primitive is engine.SUM and terms > engine.LONGEST_NARROW_SUM
-        if not (is_long and node.dtype == np.float32):
-            self.emit(axes, target, value, REDUCTIONS[node.primitive])
-            return total
-        buffer.dtype = np.dtype(np.float64)
-        self.emit(axes, target, Apply("cast", (value,), buffer.dtype), "add")
-        return Source(lambda at: Apply("cast", (total.at(at),), node.dtype), 1, computes=True)
-
-    def matmul(self, node: Node, a: Node, b: Node) -> Source:
-        buffer = _temporary(node)
-        axes, indices = loops_over((*node.shape, a.shape[-1]))
-        *batch, row, column, depth = indices
-        # With a side of length 1 it is only a sum of products, which fuses with its neighbours.
-        is_matrix = node.dtype.kind == "f" and all(index.terms for index in (row, column, depth))
-        factors = []
-        for x, place in ((a, [*batch, row, depth]), (b, [*batch, depth, column])):
-            place = broadcast_indices(x.shape, place)
-            factor = self.sources[x].at(place)
-            is_plain = isinstance(factor, Access) and not factor.choices
-            is_plain = is_plain and {index.axis for index in place[-2:]} <= {*axes_of(factor)}
-            if not is_plain and (is_matrix or self.sources[x].computes):
-                self.sources[x] = self.stored(x)
-                factor = self.sources[x].at(place)
-            factors.append(factor)
-        target = element(buffer, node.shape, indices[:-1])
-        statement = Statement(target, Apply("multiply", tuple(factors), node.dtype), "add")
-        self.kernels.append((Product if is_matrix else Kernel)(axes, (statement,)))
-        return _loaded(buffer, node.shape)
-
     def convolution(self, node: Node, *operands: Node) -> Source:
+        if source := convolve_in_place(self, node):
+            return source
         stand_ins = {engine.parameter(x.type): self.sources[x] for x in operands}
         self.sources |= stand_ins
         product = engine.as_product(node.primitive, *stand_ins, *node.inputs[2:], **node.attrs)
@@ -233,23 +173,26 @@ class _Translation:
         return self.repeated(x, node.shape)
 
     def slice(self, node: Node, x: Node) -> Source:
+        if x in self.only_sliced:
+            first = engine.resolve(engine.dim_of(node.inputs[1]), ())
+            return self.matmul(node, x.inputs[0], x.inputs[1], first)
         return self.view(x, lambda indices: under_slice(node, indices))
 
     def spread(self, node: Node, x: Node) -> Source:
-        buffer = self.zeros(node)
+        buffer = self.zeros(node.shape, node.dtype)
         axes, indices = loops_over(x.shape)
         target = element(buffer, node.shape, under_slice(node, indices))
         self.emit(axes, target, self.sources[x].at(indices))
-        return _loaded(buffer, node.shape)
+        return loaded(buffer, node.shape)
 
     def concat(self, node: Node, *pieces: Node) -> Source:
-        buffer, axis, start = _temporary(node), node.attrs["axis"], 0
+        buffer, axis, start = temporary(node), node.attrs["axis"], 0
         for piece in pieces:
             axes, indices = loops_over(piece.shape)
             moved = engine.replaced(indices, axis, indices[axis].scaled(1, start))
             self.emit(axes, element(buffer, node.shape, moved), self.sources[piece].at(indices))
             start += engine.resolve(piece.shape[axis], ())
-        return _loaded(buffer, node.shape)
+        return loaded(buffer, node.shape)
 
     def reshape(self, node: Node, x: Node) -> Source:
         """Splitting dimensions is a view. To merge them is to store through a split view."""
@@ -274,20 +217,28 @@ class _Translation:
 
     def windows(self, node: Node, x: Node) -> Source:
         if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):
-            self.sources[x] = self.stored(x)
+            self.store(x)
         return self.view(x, lambda indices: under_window(node, indices))
 
     def overlap_add(self, node: Node, patches: Node) -> Source:
-        buffer = self.zeros(node)
+        window = engine.concrete(patches.shape[node.rank - 1 : -1])
+        spans = map(engine.span, window, node.attrs["dilations"])
+        overlaps = any(map(operator.gt, spans, node.attrs["strides"]))
+        is_covered = not overlaps and engine.count(patches.shape) == engine.count(node.shape)
+        buffer = temporary(node) if is_covered else self.zeros(node.shape, node.dtype)
         axes, indices = loops_over(patches.shape)
         target = element(buffer, node.shape, under_window(node, indices))
-        total = Apply("add", (target, self.sources[patches].at(indices)), node.dtype)
-        self.kernels.append(Scattering(axes, (Statement(target, total),)))
-        return _loaded(buffer, node.shape)
+        value = self.sources[patches].at(indices)
+        if overlaps:
+            total = Apply("add", (target, value), node.dtype)
+            self.kernels.append(Scattering(axes, (Statement(target, total),)))
+        else:
+            self.emit(axes, target, value)
+        return loaded(buffer, node.shape)
 
     def gather(self, node: Node, x: Node, rows: Node) -> Source:
         if not self.sources[x].is_buffer:
-            self.sources[x] = self.stored(x)
+            self.store(x)
         table, chosen = self.sources[x], self.sources[rows]
 
         def at(indices: Indices) -> Expression:
@@ -296,10 +247,10 @@ class _Translation:
         return Source(at, chosen.size + 1, computes=True)
 
     def scatter(self, node: Node, x: Node, rows: Node, values: Node) -> Source:
-        buffer = _temporary(node)
+        buffer = temporary(node)
         self.copy(node.shape, self.sources[x], buffer)
         self.store_rows(node, buffer)
-        return _loaded(buffer, node.shape)
+        return loaded(buffer, node.shape)
 
     scatter_add = scatter
 
@@ -350,7 +301,7 @@ class _Translation:
     ) -> None:
         reads = (part for part in parts(self.sources[x].at(indices)) if isinstance(part, Access))
         if any(access.buffer in overwritten and access != but for access in reads):
-            self.sources[x] = self.stored(x)
+            self.store(x)
 
 
 def _count_uses(program: Program) -> Counter[Node]:
@@ -368,13 +319,3 @@ def _external(node: Node, role: Role, number: int) -> Buffer:
         stored = engine.concrete(shape)
         buffer.inner, buffer.room = inner_dimension(stored), row_room(stored, node.dtype.itemsize)
     return buffer
-
-
-def _temporary(node: Node) -> Buffer:
-    return Buffer(without_ones(node.shape), node.dtype)
-
-
-def _loaded(buffer: Buffer, shape: Shape) -> Source:
-    return Source(
-        lambda at: element(buffer, shape, at), is_uniform=not buffer.shape, is_buffer=True
-    )

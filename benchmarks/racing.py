@@ -17,9 +17,9 @@ NEAR_PEAK = 0.45  # A peer that is above this share of the peak leaves no room t
 class Worker:
     """An engine in a process of its own, so that its threads and imports touch no other."""
 
-    def __init__(self, *command):
+    def __init__(self, *command, **settings):
         self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **os.environ}
+        environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **settings, **os.environ}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.errors}
         self.process = subprocess.Popen(command, text=True, env=environment, **pipes)
 

@@ -13,8 +13,7 @@ from jax import lax
 from problems import ADAM_RATE, DROPPED, NEGATIVES, NORM_DECAY, NORM_EPSILON, VISCOSITY
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")
-GENERATOR = "threefry2x32"
-UNROLL = 1
+ON_CPU = jax.default_backend() == "cpu"
 
 
 def trainer(name, problem):
@@ -57,7 +56,7 @@ def with_adam(loss):
 
 def with_adam_and_key(loss):
     def step(state, *batch):
-        key = jax.random.fold_in(jax.random.key(0, impl=GENERATOR), state[-1])
+        key = jax.random.fold_in(jax.random.key(0), state[-1])
         return adam_step(loss, state, *batch, key)
 
     return lambda weights: (adam_state(weights), step)
@@ -72,7 +71,18 @@ def convolved(x, filters, stride=1):
 
 
 def doubled(x, filters):
-    return lax.conv_transpose(x, filters, (2, 2), "SAME", None, LAYOUT, transpose_kernel=True)
+    """On a processor, a product whose patches are added up takes half the time of XLA's own."""
+    if not ON_CPU:
+        return lax.conv_transpose(x, filters, (2, 2), "SAME", None, LAYOUT, transpose_kernel=True)
+    rows, side, _, depth = x.shape
+    patches = x.reshape(-1, depth) @ filters.reshape(-1, depth).T
+    patches = patches.reshape(rows, side, side, 2, 2, 2, 2, -1)
+    blocks = sum(
+        jnp.pad(patches[:, :, :, i, :, j], [(0, 0), (i, 1 - i), (j, 1 - j), *[(0, 0)] * 3])
+        for i in (0, 1)
+        for j in (0, 1)
+    )
+    return blocks.swapaxes(2, 3).reshape(rows, 2 * side + 2, 2 * side + 2, -1)[:, 1:-1, 1:-1]
 
 
 def pooled(x):
@@ -81,8 +91,10 @@ def pooled(x):
 
 
 def dropout(x, noise, key):
-    keep = 1 - DROPPED * noise
-    return jnp.where(jax.random.bernoulli(key, keep, x.shape), x / keep, 0)
+    """A byte for each unit is enough for this rate, and quicker than `bernoulli`."""
+    keep, words = 1 - DROPPED * noise, jax.random.bits(key, [-(-x.size // 4)])
+    chances = lax.bitcast_convert_type(words, jnp.uint8).ravel()[: x.size].reshape(x.shape)
+    return jnp.where(chances < 256 * keep, x / keep, 0)
 
 
 def entropy(logits, labels):
@@ -180,37 +192,34 @@ def batch_norm(weights):
     return (adam_state(weights), [layer[1:] for layer in weights[:-1]]), step
 
 
-def projected(x, layer):
-    """The inputs' part of a layer for every time at once, and the weights of the state's part."""
-    inputs = x.shape[2]
-    return x.swapaxes(0, 1) @ layer[0][:inputs] + layer[1], layer[0][inputs:]
+def last_state(cell, start, x):
+    """On a processor, it is slower to unroll, or to project all the inputs beforehand."""
+    given = jnp.arange(x.shape[1]), x.swapaxes(0, 1)
+    return lax.scan(lambda state, now: (cell(state, *now), None), start, given, unroll=not ON_CPU)[
+        0
+    ]
 
 
 def lstm(layers, x, labels):
-    inputs, weights = projected(x, layers[0])
-
-    def cell(state, given):
+    def cell(state, _, row):
         memory, output = state
-        admit, new, forget, show = jnp.split(given + output @ weights, 4, 1)
+        admit, new, forget, show = jnp.split(dense(jnp.hstack([row, output]), layers[0]), 4, 1)
         memory = memory * jax.nn.sigmoid(forget + 1) + jax.nn.sigmoid(admit) * jnp.tanh(new)
-        return (memory, jnp.tanh(memory) * jax.nn.sigmoid(show)), None
+        return memory, jnp.tanh(memory) * jax.nn.sigmoid(show)
 
-    zeros = jnp.zeros((len(x), len(weights)))
-    (_, output), _ = lax.scan(cell, (zeros, zeros), inputs, unroll=UNROLL)
+    zeros = jnp.zeros((len(x), len(layers[1][0])))
+    _, output = last_state(cell, (zeros, zeros), x)
     return entropy(dense(output, layers[1]), labels)
 
 
 def gru(layers, x, labels, lengths=None):
-    (gate_inputs, gate_weights), (inputs, weights) = (projected(x, each) for each in layers[:2])
+    def cell(state, time, row):
+        reset, keep = jnp.split(jax.nn.sigmoid(dense(jnp.hstack([row, state]), layers[0])), 2, 1)
+        new = jnp.tanh(dense(jnp.hstack([row, reset * state]), layers[1]))
+        new = keep * state + (1 - keep) * new
+        return new if lengths is None else jnp.where(time < lengths[:, None], new, state)
 
-    def cell(state, given):
-        time, for_gates, for_new = given
-        reset, keep = jnp.split(jax.nn.sigmoid(for_gates + state @ gate_weights), 2, 1)
-        new = keep * state + (1 - keep) * jnp.tanh(for_new + (reset * state) @ weights)
-        return new if lengths is None else jnp.where(time < lengths[:, None], new, state), None
-
-    given = jnp.arange(len(inputs)), gate_inputs, inputs
-    state, _ = lax.scan(cell, jnp.zeros((len(x), len(weights))), given, unroll=UNROLL)
+    state = last_state(cell, jnp.zeros((len(x), len(layers[2][0]))), x)
     return entropy(dense(state, layers[2]), labels)
 
 
@@ -234,10 +243,13 @@ def word2vec(weights):
 
 
 def pinn(layers, x, t, edge, edge_values):
+    """Forward derivatives, with the points along the last axis, are the quickest."""
+
     def network(points):
-        for layer in layers[:-1]:
-            points = jnp.tanh(dense(points, layer))
-        return dense(points, layers[-1])
+        units = points.T
+        for weights, biases in layers[:-1]:
+            units = jnp.tanh(weights.T @ units + biases[:, None])
+        return (layers[-1][0].T @ units + layers[-1][1]).T
 
     def slope(function, at):
         return jax.jvp(function, [at], [jnp.ones_like(at)])

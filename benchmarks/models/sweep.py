@@ -19,20 +19,23 @@ from worker import ENGINES
 
 WORKER = Path(__file__).with_name("worker.py")
 USUAL_PEERS = ["jax", "torch", "tensorflow", "tensorflow-xla"]
+# Left alone, glibc gives large blocks back, which can double the time of a peer's step.
+KEPT_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 
 
 def start_workers(args):
-    def python(engine):
+    def start(engine):
         if engine.startswith("tailrace"):
-            return sys.executable
-        return args.tf1 if engine == "tensorflow-1.15" else args.peers
+            return Worker(sys.executable, WORKER, engine, args.device)
+        python = args.tf1 if engine == "tensorflow-1.15" else args.peers
+        return Worker(python, WORKER, engine, args.device, **KEPT_MEMORY)
 
     engines = args.engines or [
         "tailrace-jax" if args.device == "gpu" else "tailrace",
         *(peer for peer in USUAL_PEERS if has(args.peers, peer)),
         *(["tensorflow-1.15"] if args.tf1 else []),
     ]
-    workers = {engine: Worker(python(engine), WORKER, engine, args.device) for engine in engines}
+    workers = {engine: start(engine) for engine in engines}
     for worker in workers.values():
         worker.measure(None)
     return workers

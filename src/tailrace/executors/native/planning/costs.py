@@ -157,7 +157,8 @@ class Costs(NamedTuple):
         shapes = [
             (height, breadth)
             for height in range(1, min(max(rows), 8) + 1)
-            for breadth in range(1, min(max(columns), 8) + 1)
+            # A row's totals are picked out of two vectors.
+            for breadth in range(1, min(max(columns), 8, width + 1) + 1)
             if height * breadth + min(height, breadth) + 1 <= self.target.registers
         ]
         return min((Tile(*shape, cycles(*shape)) for shape in shapes), key=lambda tile: tile.cycles)

@@ -57,7 +57,9 @@ class Size:
         return Size(self.symbol, factor) if factor else 0
 
     def __mul__(self, other: Dim) -> Dim:
-        return UNKNOWN if isinstance(other, Size) else self._times(self.factor * int(other))
+        if isinstance(other, Size):
+            return UNKNOWN
+        return self._times(self.factor * int(other)) if other else 0
 
     def __add__(self, other: Dim) -> Dim:
         if isinstance(other, Size):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tailrace.datasets.dataset import DataError
 from tailrace.datasets.loading import load, load_like, read_inputs
 from tailrace.datasets.preprocessing import Preprocessing
+from tailrace.datasets.tables import blocks as parser
 from tailrace.datasets.tables import table
 
 NUMBERS = np.random.default_rng(0).integers(10, 9000, (30, 3)) / 4 + 0.25
@@ -285,3 +286,68 @@ def test_libsvm(write):
         load(write("1 1:2\n0 1:3\n1 1:x\n0 1:4\n", "bad"))
     with pytest.raises(DataError, match="past the limit"):
         load(write("1 1:2\n0 2000000000:3\n", "huge"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("1.1", "1.10", "1.2"),
+        ("07", "7", "8"),
+        ("9007199254740992", "9007199254740993", "9007199254740994"),
+        ("1.1", "1.10", "other"),
+    ],
+)
+@pytest.mark.parametrize("first", range(3))
+@pytest.mark.parametrize("width", [2, 201])
+def test_classes_that_are_spelt_apart_stay_apart(write, monkeypatch, names, first, width):
+    monkeypatch.setattr(table, "HEAD_LINES", 5)  # The other spellings come only later.
+    labels = np.array(names)[(CODES + first) % 3]
+    data = load(write(lines(labels, *[NUMBERS[:, 0]] * width)), label="first")
+    assert sorted(data.classes) == sorted(names)
+    assert_array_equal(np.array(data.classes)[data.labels], labels)
+
+
+def test_large_labels_of_a_wide_table_keep_their_digits(write):
+    data = load(write(lines(CODES + 2**24, *[NUMBERS[:, 0]] * 201)), label="first")
+    assert data.classes == ("16777216", "16777217", "16777218")
+
+
+def test_a_label_is_matched_by_value_only_where_that_leaves_no_doubt(write):
+    def labels(*names):
+        return write(HEADER + lines(*NUMBERS.T, np.array(names)[CODES]))
+
+    data = load(labels("1.1", "1.10", "2.50"), label="kind")
+    scored = load_like(labels("1.10", "2.5", "1.100"), data.layout, data.classes)
+    assert scored.classes == ("1.1", "1.10", "2.50", "1.100")
+    assert list(scored.labels[::10]) == [1, 2, 3]
+
+
+def test_categories_that_are_spelt_apart_stay_apart(write):
+    versions = np.array(["1.1", "1.10", "beta"])[CODES]
+    data = load(write("version,label\n" + lines(versions, KINDS)))
+    assert data.layout.categories == {0: ("1.1", "1.10", "beta")}
+    assert_array_equal(data.features[:, 0], CODES)
+
+
+ODD_CELLS = [
+    *("", " ", "?", "NA", "nan", "1_0", " 7 ", "-0.5", "1e3", "\u22121", "5 mm", "ash", " elm"),
+    *('"a,b"', ' "a,b"', ' "oak"', '"a""b"', '"2.5"', '"two\nlines"', '5"', '"a"b', '""', "# x"),
+]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_quick_parser_agrees_with_the_careful_one(write, monkeypatch, seed):
+    random, separator = np.random.default_rng(seed), ",;\t"[seed % 3]
+    cells = random.integers(1, 50, (120, 3)).astype(str).astype(object)
+    is_odd = random.random(cells.shape) < 0.15
+    cells[is_odd] = random.choice(ODD_CELLS, is_odd.sum())
+    cells[random.integers(120)] = ""
+    path = str(write(lines(*np.r_[[["a", "b", "c"]], cells].T, separator=separator)))
+    monkeypatch.setattr(table, "CELLS_AT_ONCE", 9)
+    quick = table.read_table(path)
+    for name in ("plain_numbers", "plain_columns"):
+        monkeypatch.setattr(parser, name, lambda *_: None)
+    careful = table.read_table(path)
+    assert_array_equal(quick.numbers, careful.numbers)
+    assert_array_equal(quick.lines, careful.lines)
+    assert quick.words == careful.words != {}

@@ -173,13 +173,12 @@ def _open_folder(folder: str) -> Splits:
 def _examples(rows: Rows, classes: list[str]) -> Examples:
     """The rows, with their labels as positions in `classes`, to which new ones are added."""
     assert rows.labels
-    exact = {name: place for place, name in enumerate(classes)}
-    near = {cells.value_key(name): place for place, name in enumerate(classes)}
     places = np.zeros(len(rows.labels.names), np.int32)
-    for code in np.flatnonzero(np.bincount(rows.labels.codes)).tolist():
-        name = rows.labels.names[code]
-        places[code] = exact.get(name, near.get(cells.value_key(name), len(classes)))
-        if places[code] == len(classes):
+    codes = np.flatnonzero(np.bincount(rows.labels.codes)).tolist()
+    names = [rows.labels.names[code] for code in codes]
+    for code, name, place in zip(codes, names, cells.matched(names, classes), strict=True):
+        places[code] = len(classes) if place is None else place
+        if place is None:
             classes.append(name)
     return Examples(rows.features, places[rows.labels.codes])
 

@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 BLANKS = {"", "?"}
 # These mean "no value" among numbers. Among words, some of them are words like any other.
@@ -13,6 +15,7 @@ LABEL_NAMES = {"label", "labels", "class", "classlabel", "target", "y"}
 CODE = re.compile(r"0\d+|\d+(_\d+)+|\d{16,}")
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|[\d.\s]*\d,(\d\d?|\d{4,})([eE][-+]?\d+)?)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.\s'])\d{3}(\1\d{3})*([.,]\d*)?")
+FRACTION = {".": re.compile(r"-?[0-9]+\.[0-9]+"), ",": re.compile(r"-?[0-9]+,[0-9]+")}
 PLAIN_SIGNS = str.maketrans("\N{MINUS SIGN}\uff0d\uff0b\uff0e\uff0c", "--+.,")
 INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\u200b\ufeff]")
 
@@ -39,6 +42,15 @@ def number(cell: str, decimal_mark: str = ".") -> float | None:
         return None
 
 
+def meaning(cell: str, decimal_mark: str) -> float | str:
+    """A cell's value, or else its word."""
+    if FRACTION[decimal_mark or "."].fullmatch(cell):  # The usual case, at a fifth of the cost.
+        return float(cell.replace(",", "."))
+    word = clean(cell)
+    value = None if CODE.fullmatch(word) else number(word, decimal_mark)
+    return word if value is None else value
+
+
 def name_key(name: str) -> str:
     """Column names that differ only in case, spaces and punctuation are one name."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
@@ -48,3 +60,20 @@ def value_key(value: str) -> str:
     """Male, MALE and "male." are one value; but a and A, or Aa and AA, are two."""
     key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
     return " ".join(key.split()) if len(key) > 2 or key == "no" else value
+
+
+def matched(names: Sequence[str], known: Sequence[str]) -> list[int | None]:
+    """Each name's place among the known ones: by its spelling, or else as the same word or number.
+
+    So 0.50 finds 0.5, unless either list tells two such spellings apart.
+    """
+
+    def key(name: str) -> str | float:
+        is_short_number = re.fullmatch(r"[-+]?[0-9.]{1,15}", name)
+        return value if is_short_number and (value := number(name)) is not None else value_key(name)
+
+    exact = {name: place for place, name in enumerate(known)}
+    near = {key(name): place for place, name in enumerate(known)}
+    counts = Counter(map(key, names)) | Counter(map(key, known))
+    near = {same: at for same, at in near.items() if isinstance(same, str) or counts[same] == 1}
+    return [exact.get(name, near.get(key(name))) for name in names]

@@ -10,7 +10,7 @@ import numpy as np
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.rows import class_name
 from tailrace.datasets.tables import cells
-from tailrace.datasets.tables.table import Table
+from tailrace.datasets.tables.table import Table, spellings
 
 MOST_CATEGORIES = 1000
 # With more distinct numbers than this, a column measures something.
@@ -118,6 +118,31 @@ def as_text(table: Table, at: int, known: Collection[str] = ()) -> Text:
     recoded = np.array([places.get(cells.value_key(word), -1) for word in words.codes_by_word])
     codes[words.rows] = recoded[words.codes]
     return Text(codes, values + usual)
+
+
+def as_classes(table: Table, at: int, known: Collection[str] = ()) -> Text:
+    """As `as_text`, but 1.10 is not 1.1, 07 is not 7, and no digit of a long number is lost."""
+    text, numbers = as_text(table, at, known), table.numbers[:, at]
+    rows = np.flatnonzero(~np.isnan(numbers))
+    values = np.unique(numbers[rows]).astype(np.float64)
+    if not len(rows) or not (table.has_padding or (values % 1).any() or abs(values).max() >= 2**24):
+        return text
+    written = spellings(table, at, rows)
+    names = {cell: _class_name(cell, table.head.decimal_mark) for cell in dict.fromkeys(written)}
+    words = text.values[len(values) :]
+    numeric = sorted({*names.values()} - {*words}, key=lambda name: (float(name), name))
+    places = {name: place for place, name in enumerate(numeric + words)}
+    codes = np.where(text.codes < 0, -1, text.codes + len(numeric) - len(values))
+    codes[rows] = [places[names[cell]] for cell in written]
+    return Text(codes, numeric + words)
+
+
+def _class_name(cell: str, decimal_mark: str) -> str:
+    meaning, word = cells.meaning(cell, decimal_mark), cells.clean(cell).removeprefix("+")
+    if isinstance(meaning, str):
+        return meaning
+    keeps_zeros = meaning % 1 and cells.FRACTION[decimal_mark or "."].fullmatch(word)
+    return word.replace(",", ".") if keeps_zeros else class_name(meaning)
 
 
 def is_free_text(text: Text) -> bool:

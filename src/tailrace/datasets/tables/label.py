@@ -94,7 +94,7 @@ def read_labels(table: Table, positions: Sequence[int]) -> Labels:
         classes = [names[at] if names else str(k) for k, at in enumerate(positions)]
         return Labels(codes, classes, f"columns {origin} (one-hot)")
     at = positions[0]
-    codes, values = columns.as_text(table, at)
+    codes, values = columns.as_classes(table, at)
     if at in table.words and len(table.words[at].rows) == 1 and len(codes) > 20:
         columns.as_numbers(table, at)  # One word among numbered classes is a slip.
     if class_names := table.head.class_names:

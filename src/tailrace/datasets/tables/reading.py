@@ -57,7 +57,11 @@ def _own_rows(table: Table, label: list[int] | None) -> Rows:
     layout = Layout(
         len(used),
         columns=tuple(names[at] for at in used) if names else None,
-        categories={k: tuple(texts[at].values) for k, at in enumerate(used) if at in texts},
+        categories={
+            k: tuple(columns.as_classes(table, at).values)
+            for k, at in enumerate(used)
+            if at in texts
+        },
         label_names=tuple(names[at] for at in label) if names else (),
         label_positions=tuple(label),
         ignored_positions=tuple(sorted(ignored)),
@@ -159,10 +163,10 @@ def _gather(table: Table, layout: Layout, used: Sequence[int], labels: Labels | 
 
 
 def _category_codes(table: Table, at: int, known: Sequence[str]) -> Array:
-    codes, values = columns.as_text(table, at, known)
-    places = {cells.value_key(value): place for place, value in enumerate(known)}
-    if new := [value for value in values if cells.value_key(value) not in places]:
+    codes, values = columns.as_classes(table, at, known)
+    places = cells.matched(values, known)
+    if new := [value for value, place in zip(values, places, strict=True) if place is None]:
         table.notes.append(f"{table.title(at)} has new values, taken as missing: {listed(new, 3)}")
-    recoded = [places.get(cells.value_key(value), np.nan) for value in values]
+    recoded = [np.nan if place is None else place for place in places]
     result: Array = np.array([*recoded, np.nan])[codes]
     return result

@@ -1,9 +1,11 @@
 """Reads the cells of a table into one matrix of numbers, with its words kept beside it."""
 
+import contextlib
 import csv
 import io
 import itertools
 import math
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,14 +14,15 @@ import numpy as np
 from tailrace.datasets.dataset import CELLS_AT_ONCE, Array, DataError, row_blocks
 from tailrace.datasets.files import unpacked
 from tailrace.datasets.rows import counted
-from tailrace.datasets.tables import cells
-from tailrace.datasets.tables.head import SPACES, Head, Record, read_head, records
+from tailrace.datasets.tables import blocks, cells
+from tailrace.datasets.tables.head import Head, Record, read_head, records
 
 HEAD_LINES = 200
 HEAD_CHARACTERS = 2**17
 # Narrow tables keep float64, for the sake of time stamps and long codes.
 WIDEST_PRECISE = 200
 LARGEST = float(np.finfo(np.float32).max)
+GAPS = dict.fromkeys(cells.BLANKS, "nan")
 TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 
 
@@ -28,8 +31,8 @@ class Words:
     """The cells of one column that are neither numbers nor blank."""
 
     codes_by_word: dict[str, int] = field(default_factory=dict)
-    rows: list[int] = field(default_factory=list)
-    codes: list[int] = field(default_factory=list)
+    rows: "array[int]" = field(default_factory=lambda: array("q"))
+    codes: "array[int]" = field(default_factory=lambda: array("q"))
 
 
 @dataclass
@@ -41,6 +44,8 @@ class Table:
     words: dict[int, Words]
     lines: Array
     notes: list[str]
+    # Whether some cell may be like 007.
+    has_padding: bool = False
 
     def title(self, at: int) -> str:
         """How messages speak of a column."""
@@ -81,6 +86,15 @@ def read_table(path: str, known_values: Collection[str] = ()) -> Table:
     return table
 
 
+def spellings(table: Table, at: int, rows: Array) -> list[str]:
+    """How some cells of a column are written. The file is read again, so this is for rare needs."""
+    head, wanted = table.head, set(table.lines[rows].tolist())
+    with unpacked(table.path) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        body = itertools.islice(text, head.first_line - 1, None)
+        found = records(body, head.separator, head.first_line)
+        return [row.cells[at] for row in found if row.line in wanted]
+
+
 def _undecodable_line(path: str) -> int:
     with unpacked(path) as file:
         lines = enumerate(file, 1)
@@ -95,17 +109,24 @@ def _read_body(path: str, head: Head, text: Iterator[str]) -> Table:
     content = bytearray()
     stored_type: type[np.generic] = np.uint8
     line, count, places = head.first_line, 0, []
+    # The columns that NumPy's parser cannot take as numbers.
+    worded = set(range(head.width) if head.decimal_mark == "," else head.coded)
     while lines := list(itertools.islice(text, max(CELLS_AT_ONCE // head.width, 1))):
-        block = _plain_numbers(lines, head, stored_type is np.uint8)
+        table.has_padding = table.has_padding or blocks.has_padded_number(lines, head.separator)
+        block = None if worded else blocks.plain_numbers(lines, head, stored_type is np.uint8)
+        if block is None and (columns := blocks.plain_columns(lines, head, worded)):
+            block = _convert(table, columns, count, worded)
         if block is not None:
             places.append(np.arange(line, line + len(lines)))
             line += len(lines)
         else:
             rows, line = _split(table, lines, text, line)
             places.append(np.array([row.line for row in rows], int))
-            block = _convert(table, rows, count)
+            texts = np.array([row.cells for row in rows], object).reshape(-1, head.width)
+            block = _convert(table, list(texts.T), count, worded)
         if block.dtype != np.uint8:
-            for row, at in np.argwhere(np.abs(block) > LARGEST):
+            if (is_huge := np.abs(block) > LARGEST).any():
+                row, at = np.argwhere(is_huge)[0]
                 cause = f"holds {block[row, at]}, which is too large to learn from"
                 raise DataError(f"{path}:{places[-1][row]}: {table.title(at)} {cause}")
             if stored_type is np.uint8 and not (block == np.rint(block.clip(0, 255))).all():
@@ -114,27 +135,13 @@ def _read_body(path: str, head: Head, text: Iterator[str]) -> Table:
                     part = np.frombuffer(earlier[start : start + CELLS_AT_ONCE], np.uint8)
                     content += part.astype(wide_type).tobytes()
                 del earlier
-        content += block.astype(stored_type, copy=False).tobytes()
+        content += np.ascontiguousarray(block, stored_type).data
         count += len(block)
     if not count:
         raise DataError(f"{path}: it has no rows")
     table.numbers = np.frombuffer(content, stored_type).reshape(count, head.width)
     table.lines = np.concatenate(places)
     return table
-
-
-def _plain_numbers(lines: list[str], head: Head, maybe_bytes: bool) -> Array | None:
-    """The quick way, for lines that are all full rows of numbers."""
-    if head.coded or head.decimal_mark == "," or not lines[0].strip():
-        return None
-    separator = None if head.separator == SPACES else head.separator
-    for dtype in [np.uint8] * maybe_bytes + [np.float64]:
-        try:
-            block = np.loadtxt(lines, dtype, comments=None, delimiter=separator, ndmin=2)
-        except ValueError:
-            continue
-        return block if block.shape == (len(lines), head.width) else None
-    return None
 
 
 def _split(
@@ -166,29 +173,35 @@ def _split(
     return rows, line + used
 
 
-def _convert(table: Table, rows: list[Record], first_row: int) -> Array:
-    """The numbers of some rows. Their words go to the table."""
+def _convert(table: Table, columns: list[Array], first_row: int, worded: set[int]) -> Array:
+    """The numbers of some rows. Their words go to the table, and where they were to `worded`."""
     head = table.head
-    block = np.empty((len(rows), head.width))
-    for at, column in enumerate(zip(*(row.cells for row in rows), strict=True)):
+    block = np.empty((len(columns[0]), head.width))
+    for at, column in enumerate(columns):
+        if column.dtype != object:
+            block[:, at] = column
+            continue
+        texts = column.tolist()
         if at not in head.coded and head.decimal_mark != ",":
-            try:
-                block[:, at] = list(map(float, column))
+            with contextlib.suppress(ValueError):
+                block[:, at] = np.fromiter(map(float, map(GAPS.get, texts, texts)), float)
+                if np.isnan(block[:, at]).any():
+                    worded.add(at)
                 continue
-            except ValueError:
-                pass
-        values, codes = {}, {}
-        for cell in dict.fromkeys(column):
-            word = cells.clean(cell)
-            value = None if cells.CODE.fullmatch(word) else cells.number(word, head.decimal_mark)
-            values[cell] = math.nan if value is None else value
-            if value is None:
-                known = table.words.setdefault(at, Words()).codes_by_word
-                codes[cell] = known.setdefault(word, len(known))
-        block[:, at] = [values[cell] for cell in column]
-        if codes:
-            table.words[at].rows += [r for r, cell in enumerate(column, first_row) if cell in codes]
-            table.words[at].codes += [codes[cell] for cell in column if cell in codes]
+        worded.add(at)
+        places = dict(zip(dict.fromkeys(texts), itertools.count()))
+        values, codes = np.full(len(places), math.nan), np.full(len(places), -1, np.int64)
+        for cell, place in places.items():
+            if isinstance(meaning := cells.meaning(cell, head.decimal_mark), float):
+                values[place] = meaning
+            else:
+                known = (table.words.get(at) or table.words.setdefault(at, Words())).codes_by_word
+                codes[place] = known.setdefault(meaning, len(known))
+        chosen = np.fromiter(map(places.__getitem__, texts), np.intp, len(texts))
+        block[:, at] = values[chosen]
+        if len(rows := np.flatnonzero(codes[chosen] >= 0).astype(np.int64)):
+            table.words[at].rows.frombytes((rows + first_row).tobytes())
+            table.words[at].codes.frombytes(codes[chosen[rows]].tobytes())
     return block
 
 
@@ -200,7 +213,7 @@ def _drop_totals(table: Table) -> None:
     own = {
         at: next(reversed(words.codes_by_word))
         for at, words in in_last.items()
-        if words.codes.count(words.codes[-1]) == 1
+        if np.bincount(words.codes)[words.codes[-1]] == 1
     }
     if last < 2 or not any(cells.name_key(word) in TOTALS for word in own.values()):
         return

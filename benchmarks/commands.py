@@ -191,8 +191,11 @@ def write_data(folder, kind, rows):
 def with_pillow(path):
     from PIL import Image
 
-    pictures = map(Image.open, sorted(Path(path).glob("*/*")))
-    return np.stack([x if x.width <= 64 else x.resize((32, 32)) for x in pictures])
+    rows = []
+    for picture in map(Image.open, sorted(Path(path).glob("*/*"))):
+        picture.draft(None, (96, 96))
+        rows.append(np.asarray(picture if picture.width <= 64 else picture.resize((32, 32))))
+    return np.stack(rows)
 
 
 def work(task, argument):

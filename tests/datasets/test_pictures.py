@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
 
 from tailrace.datasets.dataset import DataError, Layout
 from tailrace.datasets.loading import load, load_like, read_inputs
 from tailrace.datasets.pictures import BlankPicture, read_picture
+from tailrace.datasets.pixels import local_median
 
 DIGITS = Layout(784, picture_shape=(28, 28, 1), drawings=True)
 STROKES = {
@@ -118,6 +120,43 @@ BLANKS = {
 def test_a_blank_picture_is_reported(kind):
     with pytest.raises(BlankPicture):
         read_picture(BLANKS[kind](), DIGITS)
+
+
+def scene(seed, strokes):
+    """A sheet under a hard shadow with a corner, on a grained table, or both."""
+    random, (rows, columns) = np.random.default_rng(seed), np.indices((300, 300)) / 300 - 0.5
+
+    def beyond(angle, distance):
+        depth = columns * np.cos(angle) + rows * np.sin(angle) - distance
+        return (1 + np.tanh(depth / 0.008)) / 2
+
+    levels, angle = 230 - 0.7 * np.asarray(strokes), random.uniform(0, 2 * np.pi)
+    if seed % 3:
+        for side in random.permutation(4)[: random.integers(1, 5)]:
+            edge = beyond(side * np.pi / 2 + angle / 40, random.uniform(0.4, 0.48))
+            levels += edge * (80 + 6 * np.sin(60 * rows) - levels)
+    if seed % 3 < 2:
+        shadow = beyond(angle, random.uniform(0, 0.3)) * beyond(angle + 1.3, -0.1)
+        levels *= 1 - random.uniform(0.3, 0.55) * shadow
+    levels += random.normal(0, 2, levels.shape)
+    return encoded(Image.fromarray(levels.clip(0, 255).astype(np.uint8)), "JPEG")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_shadows_and_tables_are_not_strokes(seed):
+    with pytest.raises(BlankPicture):
+        read_picture(scene(seed, Image.new("L", (300, 300))), DIGITS)
+    seven = drawn("7", size=140, corner=(100, 80))
+    found, plain = (read_picture(x, DIGITS) for x in (scene(seed, seven), encoded(seven)))
+    is_under_corner = seed in (4, 9)  # The shadow's corner then thickens the stroke.
+    assert np.corrcoef(found, plain)[0, 1] > (0.6 if is_under_corner else 0.8)
+
+
+@pytest.mark.parametrize(("border", "mode"), [("edge", "nearest"), ("symmetric", "reflect")])
+def test_the_local_median_is_scipys(border, mode):
+    grey = np.random.default_rng(0).random((20, 31), np.float32)
+    expected = ndimage.median_filter(grey, 7, mode=mode)
+    assert_array_equal(local_median(grey, 7, border), expected)
 
 
 def test_one_bad_picture_does_not_stop_the_others(tmp_path):

@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from tailrace.datasets import pixels
 from tailrace.datasets.dataset import Array
-from tailrace.datasets.ink import find_ink, is_sheet, is_solid
+from tailrace.datasets.ink import find_ink, with_dark_ink
+from tailrace.datasets.scenery import Box, is_scenery
 
 # Pictures are brought between these sizes: large enough to shape strokes, small enough to be quick.
 SMALLEST_SIDE, LARGEST_SIDE = 96, 400
@@ -19,27 +20,11 @@ USUAL_STROKE, HEAVY_STROKE = 0.125, 0.19
 WIDEST_GAP = 0.3
 MOST_PARTS = 200
 
-Box = tuple[slice, slice]
-
 
 def prepare(picture: Image.Image, shape: tuple[int, int], span: float) -> Array | None:
     """Levels from 0 to 255 in that shape, whose strokes span that share of it; None if blank."""
-    if picture.size == shape[::-1]:
-        levels = np.asarray(picture.convert("L"))
-        for candidate in (levels, 255 - levels):
-            if _is_prepared(candidate / 255, span):
-                return candidate
     strokes = _find_strokes(picture)
     return None if strokes is None else _framed(_with_usual_width(strokes), shape, span)
-
-
-def _is_prepared(levels: Array, span: float) -> bool:
-    return bool(
-        levels.max() > 0.9
-        and (levels < 0.1).mean() > 0.55
-        and -3 <= pixels.spans(levels) - span * max(levels.shape) <= 1
-        and np.abs(pixels.centres(levels) - np.array(levels.shape) / 2).max() <= 1
-    )
 
 
 def _find_strokes(picture: Image.Image, may_zoom: bool = True) -> Array | None:
@@ -56,8 +41,13 @@ def _find_strokes(picture: Image.Image, may_zoom: bool = True) -> Array | None:
         colours, may_zoom = np.hstack([margin, colours, margin]), False
     if scale <= 1:
         colours = ndimage.gaussian_filter(colours, (0.7, 0.7, 0))
-    ink = find_ink(colours)
-    mask = None if ink is None else _character(ink)
+    colours, mask = with_dark_ink(colours), None
+    # Where only scenery passed for ink, any strokes are of the other kind.
+    for version in (colours, 1 - colours):
+        if (ink := find_ink(version)) is None:
+            break
+        if (mask := _character(ink, version.mean(axis=2))) is not None:
+            break
     if mask is None:
         return None
     rows, columns = _box(mask)
@@ -77,7 +67,7 @@ def _box(mask: Array) -> Box:
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
-def _character(ink: Array) -> Array | None:
+def _character(ink: Array, grey: Array) -> Array | None:
     """The main mark and those near it, without specks, frames and things at the edge."""
     # A pen presses unevenly, so a stroke's edge is at half the level of the ink near it.
     nearby = ndimage.maximum_filter(ink, max(ink.shape) // 40 * 2 + 3)
@@ -95,7 +85,7 @@ def _character(ink: Array) -> Array | None:
     marks = [parts[slices[at]] == at + 1 for at in largest]
     frames = np.array([_is_frame(mark, shape) for mark in marks])
     unlikely = frames | np.array(
-        [_is_scenery(mark, slices[at], ink.shape) for mark, at in zip(marks, largest, strict=True)]
+        [is_scenery(mark, slices[at], ink, grey) for mark, at in zip(marks, largest, strict=True)]
     )
     if unlikely.all():
         return parts > 0 if (frames & ~at_edge).any() else None
@@ -103,7 +93,7 @@ def _character(ink: Array) -> Array | None:
     scores = masses * np.exp(-1.5 * off_centre) * np.where(at_edge, 0.3, 1)
     main = int(np.where(unlikely, 0, scores).argmax())
     chosen = np.arange(len(largest)) == main
-    eligible = ~frames & (masses > 0.02 * masses[main])
+    eligible = ~unlikely & (masses > 0.02 * masses[main])
     while True:
         start, stop = starts[chosen].min(axis=0), stops[chosen].max(axis=0)
         size = (stop - start).max()
@@ -115,20 +105,6 @@ def _character(ink: Array) -> Array | None:
         if not near.any():
             return np.isin(parts, largest[chosen] + 1)
         chosen |= near
-
-
-def _is_scenery(mark: Array, box: Box, shape: tuple[int, ...]) -> bool:
-    """Whether a mark is a sheet, or a wedge of shadow or table that lies along the edge."""
-    if is_sheet(mark, shape[0] * shape[1]):
-        return True
-    rows, columns = box
-    contact = (
-        mark[0].sum() * (rows.start == 0)
-        + mark[-1].sum() * (rows.stop == shape[0])
-        + mark[:, 0].sum() * (columns.start == 0)
-        + mark[:, -1].sum() * (columns.stop == shape[1])
-    )
-    return bool(contact > 0.6 * max(mark.shape) and is_solid(mark))
 
 
 def _is_frame(mark: Array, shape: Array) -> bool:

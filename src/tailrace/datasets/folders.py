@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from tailrace.datasets.pictures import open_picture, picture_row, require_pictur
 from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, Splits, counted, listed, noting
 from tailrace.datasets.tables import cells, columns
 from tailrace.datasets.tables.table import read_table
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 PICTURE_NAME = re.compile(r"(?i).*\.(png|jpe?g|jfif|gif|bmp|tiff?|webp|p[bgp]m|avif|hei[cf])", re.S)
 TRAIN_NAME = re.compile(r"(?i)(.*[-_ ])?train(ing)?([-_ ]?(set|data|images))?")
@@ -95,7 +99,7 @@ def _read_listed(folder: str, name: str, request: Request) -> Rows:
     table = read_table(os.path.join(folder, name))
     if table.head.width < 2:
         raise DataError(f"{table.path}: expected a file's name and a label on each line")
-    files, labels = columns.as_text(table, 0), columns.as_text(table, 1)
+    files, labels = columns.as_text(table, 0), columns.as_classes(table, 1)
     for at, text in enumerate((files, labels)):
         if text.codes.min() < 0:
             raise table.error(int(text.codes.argmin()), at, "is empty")
@@ -124,7 +128,7 @@ def _read(
         )
     layout = request.layout or _choose_layout(paths, labels.codes)
     require_pictures(folder, layout)
-    rows = [picture_row(open_picture(path), layout) for path in paths]
+    rows = [picture_row(open_picture(path, layout), layout) for path in paths]
     keep = np.array([row is not None for row in rows])
     if not keep.any():
         raise DataError(f"{folder}: every picture is blank")
@@ -137,15 +141,14 @@ def _read(
 
 def _choose_layout(paths: Sequence[str], codes: Array) -> Layout:
     """Drawings are prepared as MNIST was, unless that loses what tells their classes apart."""
-    from tailrace.datasets.ink import is_plain
-
     sample = np.unique(np.linspace(0, len(paths) - 1, SAMPLE_SIZE).astype(int))
     sizes, thumbnails, drawn = set(), [], []
     for at in sample:
         picture = open_picture(paths[at])
         sizes.add(picture.size)
-        thumbnails.append(np.asarray(picture.resize((USUAL_SIDE, USUAL_SIDE)).convert("RGB")))
-        drawn.append(picture_row(picture, DRAWINGS) if is_plain(picture) else None)
+        thumbnail = picture.resize((USUAL_SIDE, USUAL_SIDE), reducing_gap=2)
+        thumbnails.append(np.asarray(thumbnail.convert("RGB")))
+        drawn.append(picture_row(picture, DRAWINGS) if _is_plain(picture) else None)
     plain, found = np.array(thumbnails), np.array([row is not None for row in drawn])
     if found.mean() >= 0.8:
         prepared = np.array([row for row in drawn if row is not None])
@@ -157,6 +160,14 @@ def _choose_layout(paths: Sequence[str], codes: Array) -> Layout:
         width = height = USUAL_SIDE
     channels = 3 if np.ptp(plain, axis=-1).max() > 8 else 1
     return Layout(height * width * channels, picture_shape=(height, width, channels))
+
+
+def _is_plain(picture: "Image") -> bool:
+    """Whether most of the picture is bare background, as in a drawing and not in a photograph."""
+    from PIL.Image import Resampling
+
+    grey = np.asarray(picture.convert("L").resize((32, 32), Resampling.BOX))
+    return bool((np.abs(grey - pixels.local_median(grey, 15, "symmetric")) < 16).mean() > 0.6)
 
 
 def _neighbours_agree(pictures: Array, codes: Array) -> float:

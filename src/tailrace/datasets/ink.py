@@ -5,6 +5,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tailrace.datasets.dataset import Array
+from tailrace.datasets.pixels import local_median
 
 # Anything wider than this share of the picture is paper, shadow or table, and no stroke.
 WIDEST_STROKE = 0.3
@@ -15,19 +16,15 @@ DEEPEST_SHADING = 0.25
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 
 
-def is_plain(picture: Image.Image) -> bool:
-    """Whether most of the picture is bare background, as in a drawing and not in a photograph."""
-    grey = np.asarray(picture.convert("L").resize((32, 32), Image.Resampling.BOX), np.float32)
-    return bool((np.abs(grey - ndimage.median_filter(grey, 15)) < 16).mean() > 0.6)
+def with_dark_ink(colours: Array) -> Array:
+    return 1 - colours if _is_light_on_dark(colours.mean(axis=2)) else colours
 
 
 def find_ink(colours: Array) -> Array | None:
     """How much ink each pixel holds, with 1 for a full stroke; None if there is only paper.
 
-    `colours` has shape (height, width, channels) and runs from 0 to 1.
+    `colours` has shape (height, width, channels) and runs from 0 to 1. Its ink is dark.
     """
-    if _is_light_on_dark(colours.mean(axis=2)):
-        colours = 1 - colours
     paper = _paper(colours)
     ink = _darkness(colours, paper)
     ink = np.maximum(ink - np.quantile(ink, 0.3), 0)
@@ -81,7 +78,7 @@ def _is_light_on_dark(grey: Array) -> bool:
     for side in (32, 96):  # For bold strokes, and for fine ones.
         small = np.asarray(Image.fromarray(grey).resize((side, side), Image.Resampling.BOX))
         # A median keeps the edges of shadows and sheets, and so leaves them out of the difference.
-        detail = small - ndimage.median_filter(small, 13, mode="nearest")
+        detail = small - local_median(small, 13, "edge")
         detail -= detail.clip(-FAINTEST / 2, FAINTEST / 2)  # Uneven light leaves a little.
         lean += float((detail**3 * np.outer(np.hanning(side), np.hanning(side))).mean())
     return lean > 0

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tailrace.datasets import pixels
 from tailrace.datasets.dataset import Array, DataError, Layout
 from tailrace.datasets.files import form_of
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 # Pillow knows more, but hands some of them to other programs.
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 # JPEG can be decoded at a fraction of its size, much sooner.
-ENOUGH_PIXELS = (1000, 1000)
+ENOUGH_PIXELS = 1000
+# A photograph is shrunk roughly to this many times its final size, and from there with care.
+MARGIN = 3
 
 
 class BlankPicture(DataError):
@@ -27,7 +30,7 @@ def read_picture(source: str | os.PathLike[str] | bytes, layout: Layout) -> Arra
     """One row of raw features, from a picture's path or content."""
     name = "the picture" if isinstance(source, bytes) else os.fspath(source)
     require_pictures(name, layout)
-    picture = open_picture(source)
+    picture = open_picture(source, layout)
     row = picture_row(picture, layout)
     if row is None or (not layout.drawings and picture.convert("L").getextrema() == (255, 255)):
         raise BlankPicture(f"{name}: it is blank")
@@ -46,25 +49,42 @@ def picture_row(picture: "Image", layout: Layout) -> Array | None:
     assert layout.picture_shape
     height, width, channels = layout.picture_shape
     if layout.drawings:
-        from tailrace.datasets.drawings import prepare
-
-        levels = prepare(picture, (height, width), layout.drawing_span)
+        levels = _drawing(picture, (height, width), layout.drawing_span)
         if levels is None:
             return None
     else:
         picture = picture.convert("L" if channels == 1 else "RGB")
-        levels = np.asarray(picture.resize((width, height), Resampling.LANCZOS))
+        levels = np.asarray(
+            picture.resize((width, height), Resampling.LANCZOS, reducing_gap=MARGIN)
+        )
     if layout.pixel_range == (0, 255):
         return levels.ravel()
     black, white = layout.pixel_range
     return (black + levels.ravel() * ((white - black) / 255)).astype(np.float32)
 
 
-def open_picture(source: str | os.PathLike[str] | bytes) -> "Image":
-    """The picture as people see it: upright, opaque, and grey or RGB with 8 bits."""
+def _drawing(picture: "Image", shape: tuple[int, int], span: float) -> Array | None:
+    if picture.size == shape[::-1]:
+        levels = np.asarray(picture.convert("L"))
+        for candidate in (levels, 255 - levels):
+            if pixels.is_prepared(candidate, span):
+                return candidate
+    from tailrace.datasets.drawings import prepare  # It brings SciPy.
+
+    return prepare(picture, shape, span)
+
+
+def open_picture(source: str | os.PathLike[str] | bytes, layout: Layout | None = None) -> "Image":
+    """The picture as people see it: upright, opaque, and grey or RGB with 8 bits.
+
+    It may come smaller than it is, but with detail enough for the layout.
+    """
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     name = "the picture" if isinstance(source, bytes) else os.fspath(source)
+    side = ENOUGH_PIXELS
+    if layout and layout.picture_shape and not layout.drawings:
+        side = MARGIN * max(layout.picture_shape)
     Image.init()
     try:
         with (
@@ -74,7 +94,7 @@ def open_picture(source: str | os.PathLike[str] | bytes) -> "Image":
                 formats=[form for form in FORMATS if form in Image.OPEN],
             ) as file,
         ):
-            file.draft(None, ENOUGH_PIXELS)
+            file.draft(None, (side, side))
             picture = ImageOps.exif_transpose(file)
     except UnidentifiedImageError:
         if not isinstance(source, bytes):

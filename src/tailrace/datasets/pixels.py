@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -78,6 +79,22 @@ def centres(pictures: Array) -> Array:
     moments = [profile @ np.arange(profile.shape[-1]) for profile in profiles]
     centre: Array = np.stack(moments, axis=-1) / (profiles[0].sum(axis=-1, keepdims=True) + 1e-9)
     return centre
+
+
+def is_prepared(levels: Array, span: float) -> bool:
+    """Whether levels from 0 to 255 are light strokes on black, of that span, and centred."""
+    if levels.max() < 230 or np.count_nonzero(levels < 26) <= 0.55 * levels.size:
+        return False
+    shares = levels / 255
+    offsets = (abs(at - side / 2) for at, side in zip(centres(shares), levels.shape, strict=True))
+    return bool(-3 <= spans(shares) - span * max(levels.shape) <= 1 and max(offsets) <= 1)
+
+
+def local_median(grey: Array, side: int, border: Literal["edge", "symmetric"]) -> Array:
+    """SciPy's `median_filter` for an odd side, at a fraction of its time and without its import."""
+    padded = np.pad(grey.astype(np.float32), side // 2, border)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side))
+    return np.partition(windows.reshape(*grey.shape, -1), side**2 // 2)[..., side**2 // 2]
 
 
 def _square_shape(sample: Array) -> tuple[int, int, int] | None:

@@ -7,11 +7,17 @@ disk, another process at work) reads as a miss, so the cache can cost time but n
 import contextlib
 import mmap
 import os
+import re
+import stat
 import sys
+from collections.abc import Callable
 
 from zlib_ng import zlib_ng
 
+from tailrace.drafts import SUFFIX_PATTERN, Drafts
+
 SIZE_LIMIT = 512 * 2**20
+MOST_ENTRIES = 2000  # Each write looks at them all.
 # Eviction goes by this suffix, since TAILRACE_CACHE may name a folder that holds other files.
 SUFFIX = ".tailrace"
 CHECKSUM_SIZE = 4
@@ -21,27 +27,36 @@ class _Mapping(mmap.mmap):
     """An entry, mapped for reading only."""
 
 
-def folder() -> str:
-    """Where entries are kept: TAILRACE_CACHE, else `tailrace` in the user's cache folder."""
-    usual = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.environ.get("TAILRACE_CACHE") or os.path.join(usual, "tailrace")
+def folder() -> str | None:
+    """Where entries are kept: TAILRACE_CACHE, else `tailrace` in the user's cache folder.
+
+    A user without a home has none, and must not get one wherever a program is started.
+    """
+    usual = [os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")]
+    ours = (os.path.join(place, "tailrace") for place in usual if os.path.isabs(place))
+    return os.environ.get("TAILRACE_CACHE") or next(ours, None)
 
 
 def read(name: str) -> bytes | None:
-    """The data last written under a name, or None."""
-    data = view(name)
+    """The data last written under a name, or None. What is checked is the copy that is returned."""
+    data = _checked(name, os.read)
     return None if data is None else bytes(data)
 
 
 def view(name: str) -> memoryview | None:
     """Like `read`, but mapped into memory instead of copied."""
-    path = _path(name)
+    return _checked(name, lambda file, size: _Mapping(file, size, access=mmap.ACCESS_READ))
+
+
+def _checked(name: str, load: Callable[[int, int], bytes | mmap.mmap]) -> memoryview | None:
     try:
-        with open(path, "rb") as file:
-            if not (_is_private(os.stat(folder())) and _is_private(os.fstat(file.fileno()))):
+        with open(path := _path(name), "rb", buffering=0, opener=_open_entry) as file:
+            status = os.fstat(file.fileno())
+            is_entry = stat.S_ISREG(status.st_mode) and 0 < status.st_size <= SIZE_LIMIT
+            if not (is_entry and _is_private(status)):
                 return None
-            entry = memoryview(_Mapping(file.fileno(), 0, access=mmap.ACCESS_READ))
-    except (OSError, ValueError):  # An empty file cannot be mapped.
+            entry = memoryview(load(file.fileno(), status.st_size))
+    except (OSError, ValueError):  # A file that has just shrunk cannot be mapped.
         return None
     data = entry[:-CHECKSUM_SIZE]
     if entry[-CHECKSUM_SIZE:] != _checksum(name, data):
@@ -49,6 +64,13 @@ def view(name: str) -> memoryview | None:
     with contextlib.suppress(OSError):
         os.utime(path)  # Eviction spares what was used last.
     return data
+
+
+def _open_entry(path: str, flags: int) -> int:
+    """A pipe would never open, and a link could lead anywhere."""
+    if sys.platform != "win32":
+        flags |= os.O_NONBLOCK | os.O_NOFOLLOW
+    return os.open(path, flags)
 
 
 def release(data: object) -> None:
@@ -61,25 +83,18 @@ def release(data: object) -> None:
 
 def write(name: str, data: bytes | memoryview) -> None:
     """Keep data under a name, which must be usable as a file name."""
-    if len(data) > SIZE_LIMIT // 2:
+    if len(data) > SIZE_LIMIT // 2 or (place := folder()) is None:
         return
-    draft = _path(f"{name}.{os.urandom(8).hex()}")
-    try:
-        os.makedirs(folder(), mode=0o700, exist_ok=True)
-        if not _is_private(os.stat(folder())):
-            return
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(data)
-            file.write(_checksum(name, data))
-        os.replace(draft, _path(name))
-        _evict()
-    except OSError:
-        with contextlib.suppress(OSError):
-            os.remove(draft)
+    with contextlib.suppress(OSError), Drafts(durable=False) as drafts:
+        os.makedirs(place, mode=0o700, exist_ok=True)
+        drafts.publish(drafts.write(_path(name), data, _checksum(name, data), mode=0o600))
+        _evict(place)
 
 
 def _path(name: str) -> str:
-    return os.path.join(folder(), name + SUFFIX)
+    if (place := folder()) is None or not _is_private(os.stat(place)):
+        raise PermissionError("there is no cache folder that can be trusted")
+    return os.path.join(place, name + SUFFIX)
 
 
 def _checksum(name: str, data: bytes | memoryview) -> bytes:
@@ -94,11 +109,19 @@ def _is_private(status: os.stat_result) -> bool:
     return status.st_uid == os.geteuid() and not status.st_mode & 0o022
 
 
-def _evict() -> None:
-    """Remove the entries that were used longest ago, until the rest fit the limit."""
-    entries = [entry for entry in os.scandir(folder()) if entry.name.endswith(SUFFIX)]
-    size = 0
-    for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime_ns, reverse=True):
-        size += entry.stat().st_size
-        if size > SIZE_LIMIT:
-            os.remove(entry)
+def _evict(place: str) -> None:
+    """Remove what was used longest ago until the rest fits, the drafts of killed writers included.
+
+    Another process may be removing the same entries, and Windows keeps any that is in use.
+    """
+    ours, entries = re.compile(rf".*{re.escape(SUFFIX)}({SUFFIX_PATTERN})?"), []
+    for name in filter(ours.fullmatch, os.listdir(place)):
+        with contextlib.suppress(OSError):
+            status = os.lstat(path := os.path.join(place, name))
+            entries.append((status.st_mtime_ns, status.st_size, path))
+    total = 0
+    for count, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
+        total += size
+        if total > SIZE_LIMIT or count > MOST_ENTRIES:
+            with contextlib.suppress(OSError):
+                os.remove(path)

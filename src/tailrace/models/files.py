@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import itertools
 import json
+import math
 import os
+import types
+import typing
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from tailrace.datasets.dataset import Array
+from tailrace.datasets.dataset import Array, Layout
 from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.drafts import write_atomically
 
@@ -23,6 +28,7 @@ from .settings import Settings
 from .shapes import Layer, check_layers, weight_shapes
 
 FORMAT, VERSION = "tailrace classifier", "1"
+_hints = functools.cache(typing.get_type_hints)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -65,11 +71,12 @@ def _read(path: str) -> tuple[dict[str, str], dict[str, Array]]:
                 raise ValueError("it is a safetensors file, but not a tailrace model")
             if (version := metadata.get("format_version")) != VERSION:
                 raise ValueError(
-                    f"it has format version {version}, and this tailrace reads version {VERSION}"
+                    f"it has format version {version}, and this tailrace reads version {VERSION}: "
+                    "upgrade tailrace"
                 )
             names = file.keys()
             arrays = {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, OSError, TypeError) as error:
+    except (safetensors.SafetensorError, AttributeError, OSError, TypeError) as error:
         raise ValueError(f"it is not a model file, or is damaged or cut short ({error})") from None
     if metadata.pop("checksum", None) != _checksum(metadata, arrays):
         raise ValueError("it is damaged: its content does not match its checksum")
@@ -93,15 +100,70 @@ def _model(metadata: Mapping[str, str], arrays: Mapping[str, Array]) -> Model:
         preprocessing = Preprocessing.restore(json.loads(metadata["preprocessing"]), scaling)
         history = History(**_fields(metadata["history"]))
         history = history._replace(epochs=tuple(Epoch(*epoch) for epoch in history.epochs))
+        _check_type("history", history, History)
+        _check_preprocessing(preprocessing)
+        if not (classes and (settings.is_linear or settings.activation)):
+            raise ValueError("it has no classes, or no activation")
+        if any(array.dtype.kind != "f" for array in arrays.values()):
+            raise ValueError("one of its arrays does not hold real numbers")
         shapes = weight_shapes(settings, preprocessing, len(classes))
         layers = tuple(
             Layer(*(arrays[f"layers.{number}.{name}"] for name in Layer._fields))
             for number in range(len(shapes))
         )
         check_layers(layers, shapes)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"its parts do not make a model ({error!r})") from None
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"its parts do not make a model ({repr(error)[:300]})") from None
     return Model(settings, classes, preprocessing, layers, history)
+
+
+def _check_preprocessing(preprocessing: Preprocessing) -> None:
+    layout = preprocessing.layout
+    _check_type("preprocessing", layout, Layout)
+    sides = layout.picture_shape or (layout.width,)
+    if not (
+        min(sides) > 0
+        and math.prod(sides) == layout.width
+        and not (layout.picture_shape and layout.categories)
+        and all(0 <= at < layout.width and text for at, text in layout.categories.items())
+        and preprocessing.seen.shape == (sum(map(len, layout.categories.values())),)
+        and all(
+            not part or len(part) == layout.width
+            for part in (layout.columns, layout.units, layout.lowest, layout.highest)
+        )
+    ):
+        raise ValueError(f"the preprocessing does not describe {layout.width} columns")
+
+
+def _check_type(name: str, value: Any, hint: Any) -> None:
+    """JSON can hold anything, and a wrong type would fail only when the model is used."""
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    inner: Iterable[tuple[str, Any, Any]] = ()
+    if origin is types.UnionType:  # Of some type and None.
+        fits, inner = True, [] if value is None else [(name, value, parts[0])]
+    elif origin is typing.Literal:
+        fits = value in parts
+    elif origin is dict:
+        fits, inner = True, ((name, item, tuple[parts]) for item in value.items())  # type: ignore[valid-type]
+    elif origin is tuple:
+        fits = isinstance(value, tuple) and (... in parts or len(value) == len(parts))
+        hints = itertools.cycle(parts[:1] if ... in parts else parts)
+        inner = ((name, item, next(hints)) for item in value) if fits else ()
+    elif hint in (bool, int, float, str):
+        fits = isinstance(value, int | float if hint is float else hint)
+    else:
+        fits, inner = True, ((key, getattr(value, key), x) for key, x in _hints(hint).items())
+    if not fits:
+        raise TypeError(f"{name} cannot be {value!r}")
+    for item in inner:
+        _check_type(*item)
 
 
 def _fields(text: str) -> dict[str, Any]:

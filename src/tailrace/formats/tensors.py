@@ -79,6 +79,8 @@ def tensor_message(array: Array, listed: bool = False) -> Any:
     """`listed` asks for the values one by one, where they would otherwise be raw bytes."""
     number, field = _SPELLINGS[array.dtype]
     message = tensor_pb2.TensorProto(dtype=number, tensor_shape=shape_message(array.shape))
+    if not (listed or any(array.strides)):
+        array = array.flat[:1]  # It stands for all the rest.
     if listed or array.dtype.hasobject or array.size <= 1:
         getattr(message, field).extend(array.view(_listed_as(array.dtype)).ravel().tolist())
     else:

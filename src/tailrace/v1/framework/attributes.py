@@ -23,12 +23,19 @@ from .shapes import TensorShape
 
 # TensorFlow passes over attributes whose names start with an underscore.
 OWN, USES = "_tailrace", "_tailrace_uses"
+# Raise it when an earlier release would misread that JSON, or the attributes of an op type in it.
+OWN_VERSION = 1
 
 _LISTED = ("s", "i", "f", "b", "type", "shape", "tensor")
 
 
 def shape_field(shape: TensorShape) -> Any:
     return shape_message(None if shape.dims is None else shape.as_list())
+
+
+def shape_from_field(message: Any) -> TensorShape:
+    dims = [None if dim.size < 0 else dim.size for dim in message.dim]
+    return TensorShape(None if message.unknown_rank else dims)
 
 
 def to_fields(value: Any) -> dict[str, Any] | None:
@@ -78,8 +85,7 @@ def _from_field(field: str, value: Any) -> Any:
         case "type":
             return as_dtype(value).base_dtype
         case "shape":
-            dims = [None if dim.size < 0 else dim.size for dim in value.dim]
-            return TensorShape(None if value.unknown_rank else dims)
+            return shape_from_field(value)
         case "tensor":
             return array_of(value)
     return value

@@ -20,11 +20,15 @@ from .operators import Symbolic
 from .refusals import refuse_arguments
 from .scopes import name_scope
 
+LARGEST_REPEATED = 1000
 _CONVERTERS: dict[type | tuple[type, ...], Callable[..., Any]] = {}
 
 
 @define("Const", "")
 def _const(*, value: Array) -> Node:
+    if value.size > LARGEST_REPEATED and not any(value.strides):
+        # A saved graph gives one value for any shape, and nothing may spell that out in advance.
+        return engine.full(value.shape, value.flat[0], value.dtype)
     return engine.constant(value)
 
 

@@ -15,7 +15,7 @@ from tensorboard.compat.proto.saver_pb2 import SaverDef
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
 from . import dtypes
-from .attributes import OWN, USES, to_fields, to_json
+from .attributes import OWN, OWN_VERSION, USES, to_fields, to_json
 from .graph import Graph, GraphKeys
 from .operation import Operation, Tensor
 from .operators import Symbolic
@@ -102,7 +102,9 @@ def _description(op: Operation) -> dict[str, Any]:
             attrs[name] = to_json(value, lambda used: uses.setdefault(used, len(uses)))
         except TypeError:
             lost.append(name)
-    description = json.dumps({"type": op.type, "attrs": attrs, "lost": lost})
+    description = json.dumps(
+        {"version": OWN_VERSION, "type": op.type, "attrs": attrs, "lost": lost}
+    )
     return {OWN: description, USES: list(uses), "Tout": [x.dtype for x in op.outputs]}
 
 

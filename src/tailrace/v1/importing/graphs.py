@@ -21,6 +21,7 @@ from ..framework import (
     get_default_graph,
     refuse_arguments,
 )
+from ..framework.dtypes import string
 from ..framework.serialization import SAVING, VARIABLE_COLLECTIONS, GraphDef, MetaGraphDef
 from ..ops.variables import Variable
 from ..train.saver import Saver
@@ -197,5 +198,7 @@ def _saved_names(message: Any) -> Iterator[tuple[str, str]]:
             value = source.origin(source.input(name, 1))
             if source.types[value.node] in _RESTORING:
                 keys = source.nodes[source.input(value.node, 1).node].attr["value"].tensor
+                if keys.dtype != string.as_datatype_enum:
+                    raise DamagedFile(f"{value.node!r} does not name what it restores")
                 for key in array_of(keys).flat[value.output : value.output + 1]:
                     yield key.decode(), source.input(name).node

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tailrace.formats.encoding import DamagedFile
 
 from ..framework import OP_TYPES, Graph, Operation, Tensor, TensorShape
-from ..framework.attributes import OWN, USES, from_json, from_message
+from ..framework.attributes import OWN, OWN_VERSION, USES, from_json, from_message, shape_from_field
 from ..framework.serialization import STAND_IN
 from ..runtime.bodies import Body, captured_by
 from . import frames, unavailable
@@ -95,7 +95,7 @@ class Importer:
         attr = self.source.nodes[name].attr
         if self._replacements or "_output_shapes" not in attr:
             return []
-        return [x for x in from_message(attr["_output_shapes"]) if isinstance(x, TensorShape)]
+        return list(map(shape_from_field, attr["_output_shapes"].list.shape))
 
     def _build(self, name: str) -> None:
         source = self.source
@@ -109,7 +109,7 @@ class Importer:
                     self._pass_on(name)
                 else:
                     self._add(name, self._call(name))
-            except (NotImplementedError, ValueError, *_FAULTS) as error:
+            except (NotImplementedError, RecursionError, ValueError, *_FAULTS) as error:
                 # What it needs comes first, so that a run names the earliest fault.
                 found = [self._found(x) for x in source.inputs(name)]
                 for result in names:
@@ -146,6 +146,11 @@ class Importer:
 
     def _own_call(self, node: Any, inputs: list[Tensor]) -> Call:
         description = json.loads(node.attr[OWN].s)
+        if (version := description["version"]) > OWN_VERSION:
+            raise NotImplementedError(
+                f"it has format version {version}, and this tailrace reads version {OWN_VERSION}: "
+                "upgrade tailrace"
+            )
         op_type, uses = description["type"], node.attr[USES].list.s
         unavailable.require(op_type)
 

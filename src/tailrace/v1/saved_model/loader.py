@@ -41,7 +41,12 @@ def load(
         listed = " and ".join(str(sorted(x.meta_info_def.tags)) for x in offered)
         raise RuntimeError(f"no graph in {folder} has the tags {sorted(wanted)}, only {listed}")
     before = {key: len(sess.graph.get_collection(key)) for key in (MAIN_OP_KEY, LEGACY_INIT_OP_KEY)}
-    saver = import_meta_graph(message, import_scope=import_scope, graph=sess.graph, **saver_kwargs)
+    try:
+        saver = import_meta_graph(
+            message, import_scope=import_scope, graph=sess.graph, **saver_kwargs
+        )
+    except (OSError, ValueError) as error:
+        raise type(error)(f"cannot load the SavedModel {folder}: {error}") from None
     if saver:
         saver.restore(sess, graphs.variables_prefix(folder))
     main = [op for key, count in before.items() for op in sess.graph.get_collection(key)[count:]]

@@ -9,11 +9,13 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import BinaryIO, NamedTuple, Self
 
 SUFFIX_PATTERN = r"\.draft-[0-9a-f]{16}"
 # How some network and virtual file systems say that they cannot be told to sync.
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EBADF)
+_has_turn = ContextVar("has_turn", default=False)
 
 
 class Draft(NamedTuple):
@@ -130,6 +132,22 @@ def sync_folder(folder: str) -> None:
             _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextlib.contextmanager
+def taking_turns(folder: str) -> Iterator[None]:
+    """Threads and processes enter one at a time, where the system can lock a folder."""
+    with contextlib.ExitStack() as held:
+        # A signal handler may save in the middle of a save, and must not wait for itself.
+        if sys.platform != "win32" and not _has_turn.get():
+            import fcntl
+
+            held.callback(_has_turn.reset, _has_turn.set(True))
+            with contextlib.suppress(OSError):
+                held.callback(os.close, descriptor := os.open(folder or ".", os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                held.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # A fork may hold it open.
+        yield
 
 
 def remove_if_present(path: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from tailrace.drafts import Drafts
+from tailrace.drafts import Drafts, taking_turns
 
 from ..encoding import Cursor, DamagedFile, check_version, checksum, fixed32, varints
 from ..messages import BundleEntryProto, BundleHeaderProto, parse
@@ -101,7 +101,7 @@ def write_bundle(
     `beside` holds other files by path. Nothing changes until they too are written.
     """
     index, data = index_path(prefix), data_path(prefix, 0, 1)
-    with Drafts() as drafts:
+    with taking_turns(os.path.dirname(prefix)), Drafts() as drafts:
         with drafts.open(values := drafts.new(data)) as file:
             entries = _write_data(file, arrays)
         others = [drafts.write(path, content) for path, content in (beside or {}).items()]
@@ -117,10 +117,10 @@ def write_bundle(
         else:
             drafts.publish(values, *others)
         drafts.publish(listing)
-    for path in bundle_files(prefix):
-        if path not in (index, data):
-            with contextlib.suppress(OSError):  # The save has succeeded, and the next tries again.
-                os.remove(path)
+        for path in bundle_files(prefix):
+            if path not in (index, data):
+                with contextlib.suppress(OSError):  # The save has succeeded all the same.
+                    os.remove(path)
 
 
 def _index(entries: Mapping[bytes, bytes], shards: int) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tailrace.drafts import Drafts, sync_folder
+from tailrace.drafts import Drafts, sync_folder, taking_turns
 
 from ..encoding import DamagedFile, check_version
 from ..messages import SavedTensorSlices, parse
@@ -53,7 +53,7 @@ def write_single_file(
         piece = SavedTensorSlices(data={"name": name, "slice": whole, "data": tensor})
         table[slice_key(name, [(0, WHOLE)] * array.ndim)] = piece.SerializeToString()
     files = {path: encode_table({b"": header.SerializeToString(), **table}), **(beside or {})}
-    with Drafts() as drafts:
+    with taking_turns(os.path.dirname(path)), Drafts() as drafts:
         drafts.publish(*[drafts.write(name, content) for name, content in files.items()])
-    remove_bundle(path)  # A reader would prefer it.
+        remove_bundle(path)  # A reader would prefer it.
     sync_folder(os.path.dirname(path))

@@ -13,7 +13,14 @@ REDUCTIONS = {engine.SUM: "add", engine.PRODUCT: "multiply", engine.MAX: "max", 
 VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.WINDOWS)
 SPREADS = (engine.SPREAD, engine.OVERLAP_ADD, engine.RANDOM_WORDS)
 INDEXING = (engine.GATHER, engine.SCATTER, engine.SCATTER_ADD)
-OTHERS = (engine.MATMUL, *engine.CONVOLUTIONS, engine.CONCAT, engine.IOTA, engine.CHECK)
+OTHERS = (
+    engine.MATMUL,
+    *engine.CONVOLUTIONS,
+    engine.CONCAT,
+    engine.IOTA,
+    engine.CHECK,
+    engine.CUMULATIVE_SUM,
+)
 COMPILED = frozenset((*LEAVES, *REDUCTIONS, *VIEWS, *SPREADS, *INDEXING, *OTHERS))
 
 
@@ -47,6 +54,8 @@ def obstacle(node: Node) -> str | None:
         return "its offset is not a constant"
     if primitive is engine.CONCAT and not isinstance(node.shape[node.attrs["axis"]], int):
         return "its offsets are not constants"
+    if primitive is engine.CUMULATIVE_SUM and not isinstance(node.shape[node.attrs["axis"]], int):
+        return "it runs down the rows"
     if primitive is engine.RESHAPE and not _regroups(node.inputs[0].shape, node.shape):
         return "it folds the rows into an inner dimension"
     if primitive in engine.CONVOLUTIONS and not all(

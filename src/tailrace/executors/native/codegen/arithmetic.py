@@ -15,7 +15,7 @@ import numpy as np
 from tailrace.engine import DType, extreme
 from tailrace.engine.random import KEY_STEPS, LOW_WORD, MULTIPLIERS, ROUNDS
 
-from .values import BOOL, F32, I32, I64, U32, U64, Number, Value
+from .values import BOOL, F32, I32, I64, U32, U64, Number, Value, type_name
 
 # ln 2 in two parts. The first has few bits, so that its product with an exponent is exact.
 LN2_HIGH = 0.693359375
@@ -189,18 +189,40 @@ def _floor_divide_and_remainder(a: Value, b: Value) -> tuple[Value, Value]:
     )
 
 
-def _philox(seed: Value, second_seed: Value, offset: Value, stride: Value, index: Value) -> Value:
-    """Each lane works out the whole block that its word is in, so any layout will do."""
-    code = seed.code
+def _philox_blocks(stream: Sequence[Value], number: Value) -> list[Value]:
+    """The four words of the blocks with these numbers."""
+    seed, second_seed, offset, stride = stream
     seed, second_seed = seed.viewed(U64), second_seed.viewed(U64)
-    counter = (offset + (index >> 2) * stride).viewed(U64)
+    counter = (offset + number * stride).viewed(U64)
     a, b, c, d = counter, counter >> 32, second_seed, second_seed >> 32
     for round in range(ROUNDS):  # Only the low 32 bits of each word count.
         first, second = (a & LOW_WORD) * MULTIPLIERS[0], (c & LOW_WORD) * MULTIPLIERS[1]
         a, b = (second >> 32) ^ b ^ (seed + round * KEY_STEPS[0]), second
         c, d = (first >> 32) ^ d ^ ((seed >> 32) + round * KEY_STEPS[1]), first
+    return [a, b, c, d]
+
+
+def _philox(*operands: Value) -> Value:
+    """Each lane works out the whole block that its word is in, so any layout will do."""
+    *stream, index = operands
+    code, (a, b, c, d) = index.code, _philox_blocks(stream, index >> 2)
     is_odd, is_late = (index & 1).differs(0), (index & 2).differs(0)
     return code.select(is_late, code.select(is_odd, d, c), code.select(is_odd, b, a)).resized(U32)
+
+
+def philox_run(stream: Sequence[Value], first: Value, count: int) -> Value:
+    """Words that follow each other share their blocks, of which one register holds enough."""
+    code, blocks = first.code, count // 2
+    numbers = (first >> 2) + code.vector(range(blocks), I64)
+    a, b, c, d = _philox_blocks(stream, numbers)
+    low, high = (x & LOW_WORD | y << 32 for x, y in ((a, b), (c, d)))
+    pairs = low.shuffled([i // 2 + i % 2 * blocks for i in range(count)], high)
+    words = code.emit(f"bitcast {pairs} to {type_name(U32, 2 * count)}", U32, 2 * count)
+    runs = [words.shuffled(range(start, start + count)) for start in range(4)]
+    is_odd, is_late = (first & 1).differs(0), (first & 2).differs(0)
+    return code.select(
+        is_late, code.select(is_odd, runs[3], runs[2]), code.select(is_odd, runs[1], runs[0])
+    )
 
 
 RULES: dict[str, Callable[..., Value]] = {

@@ -15,7 +15,9 @@ from ..planning.kernels import (
     Apply,
     Axis,
     Expression,
+    Index,
     Literal,
+    Position,
     Role,
     Statement,
     axes_of,
@@ -82,6 +84,9 @@ class Point:
             return self.load(expression)
         if isinstance(expression, Literal):
             return code.constant(np.frombuffer(expression.bits, dtype).item(), dtype)
+        if isinstance(expression, Apply) and (first := self._first_word(expression)) is not None:
+            stream = [self.value(operand) for operand in expression.operands[:-1]]
+            return arithmetic.philox_run(stream, code.integer(first), self.width)
         if isinstance(expression, Apply):
             operands = [self.value(operand) for operand in expression.operands]
             return arithmetic.apply(expression.function, operands, dtype)
@@ -93,6 +98,14 @@ class Point:
         if self.lanes and (step := dict(expression.of.terms).get(self.lanes)):
             position = position + code.vector(range(0, step * self.width, step), narrow)
         return arithmetic.cast(position, dtype)
+
+    def _first_word(self, expression: Apply) -> Integer | None:
+        """Where the lanes start, if they hold random words that follow each other."""
+        match expression:
+            case Apply("philox", (*_, Position(Index() as index))) if self.width >= 4:
+                if (self.lanes, 1) in index.terms:
+                    return self.scope.position(index, self.at) + index.offset
+        return None
 
     def _pointers(self, access: Access) -> Value:
         address = self.scope.address(access, self.at)

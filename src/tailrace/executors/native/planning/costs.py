@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tailrace.engine import Dim, DType, resolve
 
 from ..target import Target
-from .kernels import Apply, Axis, Buffer, Kernel, Product, Transposition, parts
+from .kernels import Access, Apply, Axis, Buffer, Kernel, Product, Transposition, parts
 
 # What a kernel can count on keeping in each cache.
 L1_BYTES, L2_BYTES, L3_BYTES = 32 << 10, 512 << 10, 8 << 20
@@ -64,6 +64,15 @@ class Costs(NamedTuple):
 
     def bytes(self, buffer: Buffer) -> int:
         return math.prod(map(self.length, buffer.shape)) * buffer.dtype.itemsize
+
+    def touched(self, access: Access) -> int:
+        """In bytes. Of a table, that is only the rows that are chosen."""
+        whole = self.bytes(access.buffer)
+        return (
+            min(whole, self.points({*access.axes}) * access.dtype.itemsize)
+            if access.choices
+            else whole
+        )
 
     def lanes(self, dtype: DType) -> int:
         return self.target.vector_bytes // dtype.itemsize

@@ -105,11 +105,13 @@ class _Layout:
     def to_copy(kernel: Kernel, accesses: Iterable[Access], lanes: Axis | None) -> list[Access]:
         """Plain loops can gather what transposing would not make contiguous; products cannot."""
         usable = (lanes,) if isinstance(kernel, Product) else (lanes, None)
-        fixed = kernel.writes if isinstance(kernel, Scattering) else ()
+        fixed = kernel.writes[0].buffer if isinstance(kernel, Scattering) else None
         return [
             access
             for access in accesses
-            if access.contiguous_axis not in usable and not access.choices and access not in fixed
+            if access.contiguous_axis not in usable
+            and not access.choices
+            and access.buffer is not fixed
         ]
 
     def best_inner(self, kernel: Kernel, target: Access, lanes: Axis | None) -> tuple[float, int]:
@@ -155,8 +157,8 @@ def _lane_options(kernel: Kernel) -> Sequence[Axis]:
     [(target, _, _, continues)], options = kernel.statements, kernel.axes
     if isinstance(kernel, Product):
         options = kernel.axes[-3:] if len(kernel.summed) == 1 else kernel.axes[-2:-1]
-    if target and isinstance(kernel, Scattering):  # No two lanes may go to one place.
-        return [axis for index in target.indices for axis, _ in index.terms]
+    if target and isinstance(kernel, Scattering):  # Lanes must not depend on each other.
+        return [axis for index in target.indices if not index.offset for axis, _ in index.terms]
     if target and continues:  # It cannot go by way of a copy.
         return [x for x in options if x is target.contiguous_axis or x not in target.axes]
     return options

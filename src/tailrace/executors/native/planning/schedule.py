@@ -1,26 +1,18 @@
 """Puts kernels into groups and phases, for threads to share.
 
-Loops that walk the same dimension of some buffer have one label: the batch, or a layer's width.
-A strategy is an order of labels, and each kernel splits its first-ranked loop. Kernels that split
-the same label and need only each other's matching slices form a group, which takes one tile at a
-time through all of them. A kernel that sums over its split loop leaves a partial sum for each
-thread. Anything else waits for the next phase.
-
-With the batch first, that is the schedule by rows: a tile of examples goes forward and backward
-while in cache. With weights first, it is the schedule by slabs: each thread keeps to its own
-slab of every weight matrix. The cost model chooses.
+Kernels that split the same label and need only each other's matching slices form a group, which
+takes one tile at a time through all of them. A kernel that sums over its split loop leaves a
+partial sum for each thread. Anything else waits for the next phase. The cost model picks the
+strategy.
 """
 
 from __future__ import annotations
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tailrace.engine import Size
-
-from .costs import L1_BYTES, Costs
+from .costs import Costs
 from .fusion import Task
 from .kernels import (
     CHUNK,
@@ -31,15 +23,14 @@ from .kernels import (
     Expression,
     Index,
     Kernel,
-    Role,
     Scattering,
     Statement,
     along,
 )
 from .ordering import assign_levels
+from .splits import Strategy, label_axes, strategies
 from .tiling import Group, make_group
 
-SHORTEST_SPLIT, SHORTEST_SLAB = 32, 96
 BARRIER_CYCLES = 4500
 CYCLES_PER_SHARED_BYTE = 0.5  # For what one core writes and another then reads.
 
@@ -64,69 +55,17 @@ class Plan:
 
 
 def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
-    labels = _label_axes(kernels)
+    labels = label_axes(kernels)
     cycles = {kernel: costs.kernel(kernel, kernel.lanes) for kernel in kernels}
     useful = int(sum(cycles.values()) / BARRIER_CYCLES)
     counts = sorted({n for n in (1, min(threads, useful), min(threads, useful) // 4) if n >= 1})
     plans = [
-        _Scheduler(labels, costs, cycles, chunks).plan(kernels, ranking)
-        for number, ranking in enumerate(_strategies(kernels, labels, costs))
+        _Scheduler(labels, costs, cycles, chunks).plan(kernels, strategy)
+        for number, strategy in enumerate(strategies(kernels, labels, costs))
         for chunks in counts
         if chunks > 1 or number < 2
     ]
     return min(plans, key=lambda plan: plan.cycles)
-
-
-def _label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
-    """Also sets each loop's scale, such that those with one label have as many units."""
-    parents: dict[Hashable, Hashable] = {}
-
-    def root(item: Hashable) -> Hashable:
-        while (parent := parents.setdefault(item, item)) != item:
-            parents[item] = item = parents[parent]
-        return item
-
-    for kernel in kernels:
-        for axis in kernel.axes:
-            if isinstance(axis.extent, Size):
-                parents[root(axis)] = root(Size(axis.extent.symbol))
-            for access in kernel.accesses:
-                if (dimension := access.dimension_of(axis)) is not None:
-                    parents[root(axis)] = root((access.buffer, dimension))
-    labels = {axis: root(axis) for kernel in kernels for axis in kernel.axes}
-    units: dict[Hashable, int] = defaultdict(int)
-    for axis, label in labels.items():
-        units[label] = math.gcd(units[label], axis.extent if isinstance(axis.extent, int) else 1)
-    for axis, label in labels.items():
-        axis.scale = (
-            axis.extent.factor if isinstance(axis.extent, Size) else axis.extent
-        ) // units[label]
-    return labels
-
-
-def _strategies(
-    kernels: Sequence[Kernel], labels: dict[Axis, Hashable], costs: Costs
-) -> list[tuple[Hashable, ...]]:
-    """A few orders of the labels that are long enough to split."""
-    lengths = {
-        label: costs.length(axis.units)
-        for axis, label in labels.items()
-        if not isinstance(axis.extent, int) or axis.extent >= SHORTEST_SPLIT
-    }
-    weights, passing, largest = Counter[Hashable](), Counter[Hashable](), Counter[Hashable]()
-    outermost: list[Hashable] = []
-    for access in (access for kernel in kernels for access in kernel.accesses):
-        size, is_state = costs.bytes(access.buffer), access.buffer.role is Role.STATE
-        for axis in (axis for axis in access.axes if labels[axis] in lengths):
-            (weights if is_state else passing)[labels[axis]] += size
-            largest[labels[axis]] = max(largest[labels[axis]], size)
-            if is_state and axis is not access.contiguous_axis and size > L1_BYTES:
-                outermost.append(labels[axis])
-    rows = sorted((x for x in lengths if not weights[x]), key=lambda x: -passing[x])
-    columns = sorted(weights, key=lambda x: (-weights[x], -lengths[x]))
-    slabs = [x for x in outermost if lengths[x] >= SHORTEST_SLAB and 2 * weights[x] > largest[x]]
-    orders = [rows + columns, slabs + rows + columns, slabs + columns + rows, columns + rows]
-    return list(dict.fromkeys(tuple(dict.fromkeys(order)) for order in orders))
 
 
 class _Scheduler:
@@ -138,17 +77,18 @@ class _Scheduler:
     def label(self, task: Task) -> Hashable:
         return task.split and self.labels[task.split]
 
-    def plan(self, kernels: Sequence[Kernel], ranking: Sequence[Hashable]) -> Plan:
-        ranks = {label: rank for rank, label in enumerate(ranking)}
+    def plan(self, kernels: Sequence[Kernel], strategy: Strategy) -> Plan:
+        ranks = {label: rank for rank, label in enumerate(strategy.ranking)}
 
         def split(kernel: Kernel) -> Task:
             axes = [axis for axis in kernel.axes if self.labels[axis] in ranks]
             if isinstance(kernel, Scattering):
                 axes = [axis for axis in axes if kernel.writes[0].dimension_of(axis) is not None]
-            return Task(kernel, min(axes, key=lambda a: ranks[self.labels[a]], default=None))
+            first = min(axes, key=lambda a: ranks[self.labels[a]], default=None)
+            return Task(kernel, strategy.exceptions.get(kernel, first))
 
         tasks = list(self.with_partial_sums(list(map(split, kernels)), split))
-        levels = assign_levels(tasks, list(map(self.label, tasks)), ranking[:1])
+        levels = assign_levels(tasks, list(map(self.label, tasks)), strategy.ranking[:1])
         members: dict[tuple[int, Hashable], list[Task]] = defaultdict(list)
         for task, level in zip(tasks, levels, strict=True):
             members[level, self.label(task)].append(task)
@@ -223,7 +163,7 @@ class _Scheduler:
     def shared_bytes(self, phases: Sequence[Phase]) -> float:
         """How much each core reads of what others wrote, in this run or the last."""
         writers: dict[Buffer, Hashable] = {}
-        readers: set[tuple[Buffer, Hashable]] = set()
+        readers: dict[tuple[Buffer, Hashable], int] = {}
         for phase in phases:
             for kernel, split in (task for group in phase.groups for task in group.tasks):
                 for access in kernel.accesses:
@@ -233,10 +173,10 @@ class _Scheduler:
                     if access in kernel.writes:
                         writers[access.buffer] = owner
                     else:
-                        readers.add((access.buffer, owner))
+                        readers[access.buffer, owner] = self.costs.touched(access)
         total = 0.0
-        for buffer, owner in readers:
+        for (buffer, owner), size in readers.items():
             if writers.get(buffer, owner) != owner:
                 part = 1 if owner in (None, "first") else 1 / self.chunks
-                total += self.costs.bytes(buffer) * part * (1 - 1 / self.chunks)
+                total += size * part * (1 - 1 / self.chunks)
         return total

@@ -51,7 +51,7 @@ def make_group(
     """`cycles` is the tasks' arithmetic. A `local` buffer is cut one way, and used only here."""
     tasks = fuse(tasks)
     cut = {x.buffer: x.dimension_of(axis) for kernel, axis in tasks for x in kernel.accesses}
-    sizes = {buffer: costs.bytes(buffer) for buffer in cut}
+    sizes = {x.buffer: costs.touched(x) for task in tasks for x in task.kernel.accesses}
     split = tasks[0].split
     if split is None:
         cycles += sum(map(streaming_cycles, sizes.values()))

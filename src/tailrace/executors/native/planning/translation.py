@@ -84,6 +84,7 @@ class _Translation(Contractions):
         }
         for feed in program.reads & {program.feeds[number] for number in outlook.mostly_zeros}:
             self.given[feed].mostly_zeros = True
+        self.read_back = _read_back(program, uses)
         self.in_place = row_updates(program)
         deferred = {node for nodes in self.in_place.values() for node in nodes}
         self.add([node for node in program.nodes if node not in deferred], uses)
@@ -236,6 +237,17 @@ class _Translation(Contractions):
             self.emit(axes, target, value)
         return loaded(buffer, node.shape)
 
+    def cumulative_sum(self, node: Node, x: Node) -> Source:
+        buffer, axis = temporary(node), node.attrs["axis"]
+        self.copy(node.shape, self.sources[x], buffer)
+        if steps := engine.resolve(node.shape[axis], ()) - 1:
+            axes, indices = loops_over(engine.replaced(node.shape, axis, steps))
+            moved = engine.replaced(indices, axis, indices[axis].scaled(1, 1))
+            before, target = (element(buffer, node.shape, at) for at in (indices, moved))
+            total = Apply("add", (before, target), node.dtype)
+            self.kernels.append(Scattering(axes, (Statement(target, total),)))
+        return loaded(buffer, node.shape)
+
     def gather(self, node: Node, x: Node, rows: Node) -> Source:
         if not self.sources[x].is_buffer:
             self.store(x)
@@ -248,7 +260,8 @@ class _Translation(Contractions):
 
     def scatter(self, node: Node, x: Node, rows: Node, values: Node) -> Source:
         buffer = temporary(node)
-        self.copy(node.shape, self.sources[x], buffer)
+        if node not in self.read_back:
+            self.copy(node.shape, self.sources[x], buffer)
         self.store_rows(node, buffer)
         return loaded(buffer, node.shape)
 
@@ -310,6 +323,19 @@ def _count_uses(program: Program) -> Counter[Node]:
     for node in program.nodes:
         uses.update(set(data_operands(node)))
     return uses
+
+
+def _read_back(program: Program, uses: Counter[Node]) -> set[Node]:
+    """The scatters of which only the rows that they store are read. The rest need no value."""
+    gathers = (node.inputs for node in program.nodes if node.primitive is engine.GATHER)
+    return {
+        x
+        for x, rows in gathers
+        if x.primitive is engine.SCATTER
+        and x.inputs[1] is rows
+        and uses[x] == 1
+        and x.shape[0] != 1
+    }
 
 
 def _external(node: Node, role: Role, number: int) -> Buffer:

@@ -5,6 +5,7 @@ the peak or 1.25 times the peer. Peers that are not installed are left out.
 """
 
 import argparse
+import itertools
 import statistics
 import sys
 from pathlib import Path
@@ -53,12 +54,14 @@ def disagreements(results):
     ]
 
 
-def peak_of(args):
+def peaks(args):
+    """The highest so far, for each model: one low reading would make a target easier."""
     if args.peak or args.device == "gpu":
-        return args.peak and args.peak * 1e9
+        return itertools.repeat(args.peak and args.peak * 1e9)
     from peak import peak_flops
 
-    return peak_flops()  # Anew each time, since the clock rate drifts.
+    readings = (max(peak_flops(), peak_flops()) for _ in itertools.count())
+    return itertools.accumulate(readings, max)
 
 
 def verdict(times, flops, peak):
@@ -78,12 +81,12 @@ def verdict(times, flops, peak):
     return ratio, f"{line}, {peer} {times[peer] * 1e3:.3f}{shares}"
 
 
-def judge(workers, name, args):
+def judge(workers, name, peak, args):
     model = [name, args.size, args.seed]
     problem = Problem(*model)
     results = race(workers, {"model": model, "seconds": args.seconds}, args.rounds)
     times = {engine: result["seconds"] for engine, result in results.items()}
-    ratio, line = verdict(times, 2 * problem.multiply_adds, peak_of(args))
+    ratio, line = verdict(times, 2 * problem.multiply_adds, peak)
     each = ", ".join(
         f"{engine} {result['seconds'] * 1e3:.3f} ({result['first_call']:.2f} s)"
         for engine, result in results.items()
@@ -113,7 +116,7 @@ def main():
     workers = start_workers(args)
     print("Milliseconds a step, and in brackets the first call. The sizes start with the batch.")
     names = args.names or [name for name in MODELS if name != "wide_mlp" or args.device == "gpu"]
-    outcomes = [judge(workers, name, args) for name in names]
+    outcomes = [judge(workers, name, peak, args) for name, peak in zip(names, peaks(args))]
     if ratios := [ratio for ratio, _ in outcomes if ratio]:
         print(f"worst {min(ratios):.2f}x, geometric mean {statistics.geometric_mean(ratios):.2f}x")
     if faults := [fault for _, faults in outcomes for fault in faults]:

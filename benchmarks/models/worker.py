@@ -68,7 +68,7 @@ ENGINES = {
 }
 
 
-def main(engine, device):
+def main(engine, device, folder):
     os.environ["JAX_PLATFORMS"] = "cuda" if device == "gpu" else "cpu"
     if device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -79,6 +79,7 @@ def main(engine, device):
 
     @functools.lru_cache(maxsize=1)
     def prepare(name, size, seed):
+        os.environ["TAILRACE_CACHE"] = tempfile.mkdtemp(dir=folder)
         problem = Problem(name, size, seed)
         step, start = trainer(name, problem), time.perf_counter()
         losses = [float(step(problem.quiet_batch()))]
@@ -103,5 +104,5 @@ def main(engine, device):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as os.environ["TAILRACE_CACHE"]:
-        main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as folder:
+        main(*sys.argv[1:], folder)

@@ -54,3 +54,22 @@ def test_a_class_of_the_test_rows_alone_is_no_answer(train):
     result = json.loads(train("data.npz", "--json", "--report", "report.html").out)
     assert result["classes"] == ["0", "1", "2"]
     assert models.load(result["out"]).classes == ("0", "1")
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_evaluating_the_training_file_scores_only_what_was_set_aside(
+    command, train, write_table, seed
+):
+    random = np.random.default_rng(0)
+    rows = [[*random.normal(size=30), "xy"[at % 2], "abc"[at % 3]] for at in range(60)]
+    write_table("noise.csv", rows)
+    options = "--label", "last", "--seed", seed, "--out", "model"
+    trained = json.loads(train("noise.csv", *options, "--json").out)
+    scored = json.loads(command("evaluate", "model", "noise.csv", "--json").out)
+    assert (scored["rows"], scored["accuracy"]) == (12, trained["accuracy"])
+
+
+def test_evaluating_rows_that_were_all_learned_from_is_refused(command, train, clusters):
+    train(clusters(), "--test", clusters("test.csv", seed=1), "--out", "model")
+    assert "learned from these rows" in command("evaluate", "model", "clusters.csv").err
+    assert "on 100 rows" in command("evaluate", "model", "test.csv").out

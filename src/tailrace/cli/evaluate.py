@@ -5,6 +5,7 @@ import json
 
 from tailrace import models
 from tailrace.cli.answers import classify
+from tailrace.cli.holdout import unseen_part
 from tailrace.cli.outputs import check_output
 from tailrace.cli.scores import Scores
 from tailrace.cli.terminal import percent, say, say_table
@@ -28,11 +29,15 @@ def run(options: argparse.Namespace) -> int:
     model = models.load(options.model)
     data = load_like(options.data, model.preprocessing.layout, model.classes, label=options.label)
     say(data.summary, aside=options.json)
-    scores = Scores(data.classes, data.labels, *classify(model, data.features))
+    unseen = unseen_part(data, model)
+    features, labels = unseen or (data.features, data.labels)
+    if unseen:
+        say("The model learned from this data: only the rows set aside are scored", aside=True)
+    scores = Scores(data.classes, labels, *classify(model, features))
     if options.report:
         from tailrace.cli.report import write_report
 
-        write_report(options.report, model, data.features, scores, options.data, data.summary)
+        write_report(options.report, model, features, scores, options.data, data.summary)
     if options.json:
         details = {
             "per_class": [figures._asdict() for figures in scores.per_class()],

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from tailrace.datasets.dataset import Array, Dataset, Examples, row_blocks
+from tailrace.models import Model
 from tailrace.models.splitting import stratified_split
 
 TEST_SHARE = 0.2
@@ -33,6 +35,24 @@ def parts_of(data: Dataset, seed: int) -> Parts:
         )
     is_held = np.isin(originals, firsts[held])
     return Parts(_chosen(given, ~is_held), _chosen(given, is_held))
+
+
+def checksum(data: Dataset) -> int:
+    result = zlib_ng.crc32(data.labels.tobytes())
+    for rows in row_blocks(data.features):
+        result = zlib_ng.crc32(data.features[rows].tobytes(), result)
+    return result
+
+
+def unseen_part(data: Dataset, model: Model) -> Examples | None:
+    """If the model learned from this very data, the rows that were set aside from it."""
+    history = model.history
+    if checksum(data) != history.data_checksum:
+        return None
+    training, test, _ = parts_of(data, model.settings.seed)
+    if len(training.labels) != history.training_rows + history.validation_rows:
+        raise ValueError("the model learned from these rows, and a score on them means nothing")
+    return test
 
 
 def _without_test_rows(training: Examples, test: Examples) -> Parts:

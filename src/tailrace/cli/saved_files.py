@@ -9,11 +9,7 @@ from typing import Any, NamedTuple
 
 import tailrace.v1 as tf
 from tailrace import models
-from tailrace.formats import checkpoint, graphs
 from tailrace.formats.encoding import DamagedFile
-from tailrace.formats.messages import SavedModel
-from tailrace.v1.framework.serialization import SAVING
-from tailrace.v1.importing.source import Source
 from tailrace.v1.runtime.schedule import Schedule, in_order
 
 _SIZES = ("Rank", "Shape", "Size")
@@ -39,6 +35,14 @@ def plain_errors(path: str) -> Iterator[None]:
 
 
 def open_saved(path: str) -> Saved | models.Model:
+    if os.path.isfile(path) and not re.search(r"\.data-\d+-of-\d+$", path):
+        with open(path, "rb") as file:
+            if file.read(10)[8:] == b'{"':  # As a safetensors file begins, after a length.
+                return models.load(path)
+    # These bring protobuf, which a classifier does not need.
+    from tailrace.formats import checkpoint, graphs
+    from tailrace.formats.messages import SavedModel
+
     if os.path.isdir(path):
         inner = graphs.saved_model_file(path) or tf.train.latest_checkpoint(path)
         if inner is None:
@@ -49,9 +53,6 @@ def open_saved(path: str) -> Saved | models.Model:
         raise FileNotFoundError(errno.ENOENT, "no such file or checkpoint", path)
     if checkpoint.main_file(prefix) != path:
         return _checkpoint(prefix)
-    with open(path, "rb") as file:
-        if file.read(10)[8:] == b'{"':  # As a safetensors file begins, after a length.
-            return models.load(path)
     with contextlib.suppress(DamagedFile):
         checkpoint.open_checkpoint(prefix)
         return _checkpoint(prefix)
@@ -70,6 +71,8 @@ def open_saved(path: str) -> Saved | models.Model:
 
 
 def _checkpoint(prefix: str) -> Saved:
+    from tailrace.formats import graphs
+
     if not os.path.exists(meta := f"{prefix}.meta"):
         return Saved("checkpoint", [], prefix)
     try:
@@ -107,6 +110,9 @@ def likely_outputs(graph_def: Any, graph: tf.Graph) -> list[tf.Tensor]:
 
     `graph` is where the nodes were imported. It has lost what only TensorFlow needed.
     """
+    from tailrace.v1.framework.serialization import SAVING
+    from tailrace.v1.importing.source import Source
+
     source = Source(x for x in graph_def.node if SAVING not in x.attr)
     operations = {name: graph.get_operation_by_name(name) for name in source.nodes}
     watching: set[str] = set()

@@ -13,12 +13,14 @@ from collections.abc import Iterator
 from tailrace import models
 from tailrace.cli.answers import classify
 from tailrace.cli.classifiers import INTERRUPTED
-from tailrace.cli.holdout import parts_of
+from tailrace.cli.holdout import checksum, parts_of
 from tailrace.cli.outputs import check_output, unused_path
 from tailrace.cli.scores import Scores
 from tailrace.cli.terminal import say, training_progress, training_sentence
 from tailrace.datasets.loading import load
 from tailrace.datasets.rows import counted
+from tailrace.executors import EXECUTORS, peers, using
+from tailrace.executors.settings import executor
 from tailrace.models.settings import ACTIVATIONS, INITIALIZATIONS, MODELS, OPTIMIZERS, Settings
 
 
@@ -38,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="the model file (default: a new DATA-MODEL.safetensors)")
     add("--report", metavar="FILE", help="also write a report, as one HTML file")
     add("--json", action="store_true", help="print one JSON object")
+    add("--executor", choices=EXECUTORS, help="what runs the steps (default: TAILRACE_EXECUTOR)")
 
     add = parser.add_argument_group(
         "settings", "Those left out are chosen to suit the data."
@@ -66,6 +69,13 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 
 def run(options: argparse.Namespace) -> int:
+    # Scoring and the report are small jobs, which several processes need not do in step.
+    chosen = executor(options.executor)
+    with using("auto" if chosen == "jax" else chosen):
+        return _train(options, chosen)
+
+
+def _train(options: argparse.Namespace, executor: str) -> int:
     given = {field.name: getattr(options, field.name) for field in dataclasses.fields(Settings)}
     settings = Settings(**{name: value for name, value in given.items() if value is not None})
     out = _checked_paths(options, settings)
@@ -79,10 +89,14 @@ def run(options: argparse.Namespace) -> int:
 
     started = time.perf_counter()
     with training_progress() as progress:
-        model = models.train(*training, classes, settings, layout=data.layout, progress=progress)
+        model = models.train(
+            *training, classes, settings, layout=data.layout, progress=progress, executor=executor
+        )
     seconds = time.perf_counter() - started
 
     with _without_interruption():
+        history = model.history._replace(data_checksum=checksum(data))
+        model = dataclasses.replace(model, history=history)
         scores = Scores(data.classes, test.labels, *classify(model, test.features))
         flaw = _flaw(model, scores)
         # Only a good model replaces a file, and only a file that the user named.
@@ -101,7 +115,8 @@ def run(options: argparse.Namespace) -> int:
     if options.report:
         from tailrace.cli.report import write_report
 
-        write_report(options.report, model, test.features, scores, options.data, data.summary)
+        contents = model, test.features, scores, options.data, data.summary
+        peers.write_once(lambda: write_report(options.report, *contents))
     if options.json:
         print(json.dumps(scores.headline() | _facts(model, seconds, path, options.report)))
     elif options.report:
@@ -141,7 +156,9 @@ def _flaw(model: models.Model, scores: Scores) -> str | None:
 
 
 def _facts(model: models.Model, seconds: float, path: str, report: str | None) -> dict[str, object]:
-    return model.history._asdict() | {
+    facts = model.history._asdict()
+    del facts["data_checksum"]
+    return facts | {
         "epochs": len(model.history.epochs),
         "seconds": round(seconds, 3),
         "settings": dataclasses.asdict(model.settings),

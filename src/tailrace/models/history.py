@@ -22,6 +22,8 @@ class History(NamedTuple):
     ending: Literal["finished", "no improvement", "interrupted"]
     training_rows: int
     validation_rows: int
+    # Of the data that `tailrace train` read, by which `tailrace evaluate` knows it again.
+    data_checksum: int | None = None
 
 
 class Progress(NamedTuple):

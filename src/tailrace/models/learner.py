@@ -200,7 +200,7 @@ class Learner:
         arguments = self.settings, self.network.preprocessing, self._class_count
         return arguments, self.random, self.steps, self.network.session.run(self._variables)
 
-    def __setstate__(self, state: tuple[Any, ...], executor: str | None = None) -> None:
+    def __setstate__(self, state: tuple[Any, ...], executor: str | None = "interpreter") -> None:
         """The executor is not kept: the machine that unpickles this may not have it."""
         settings, preprocessing, class_count = state[0]
         Learner.__init__(self, settings, preprocessing, class_count, executor=executor)

@@ -55,7 +55,8 @@ def run_command(command: str, namespace: dict[str, Any], capture: bool = False) 
     elif name in ("%%bash", "%%sh"):
         _shell(shlex.join([name[2:], "-c", body]), capture)
     elif name == "%%writefile":
-        with open(argument.removeprefix("-a "), "a" if argument.startswith("-a ") else "w") as file:
+        mode = "a" if argument.startswith("-a ") else "w"
+        with open(argument.removeprefix("-a "), mode, encoding="utf-8") as file:
             file.write(body)
     elif name == "%cd":
         os.chdir(os.path.expanduser(argument.strip("'\"")))

@@ -24,27 +24,23 @@ class Devices:
         if self.count == 1:
             self.everywhere = SingleDeviceSharding(devices[0])
 
-    def to_split(self, shapes: Sequence[Sequence[int]]) -> list[bool]:
-        """The feeds that are as long as the largest are taken for the batch.
+    def put(self, array: Array) -> Value:
+        """A copy on every device. JAX would go on reading the array itself, at its leisure."""
+        return _placed(np.array(array, order="C"), self.everywhere)
 
-        A wrong guess costs only time: XLA keeps the meaning, however the operands lie.
-        """
-        rows = max(shapes, key=np.prod, default=())[:1]
-        is_worth = self.count > 1 and bool(rows) and rows[0] >= self.count
-        return [is_worth and shape[:1] == rows for shape in shapes]
-
-    def put(self, array: Array, split: bool = False) -> Value:
-        """JAX reads an array at its leisure, so it is given a copy. Shares are filled out evenly."""
-        if split:
-            array = np.pad(array, [(0, -len(array) % self.count)] + [(0, 0)] * (array.ndim - 1))
-        else:
-            array = np.array(array, order="C")
-        sharding = self.by_rows if split else self.everywhere
-        return jax.make_array_from_callback(array.shape, sharding, array.__getitem__, array.dtype)
+    def split(self, array: Array) -> Value:
+        """A copy, with rows of zeros added so that the shares are equal."""
+        zeros = np.zeros((-len(array) % self.count, *array.shape[1:]), array.dtype)
+        return _placed(np.concatenate([array, zeros]), self.by_rows)
 
     def trimmed(self, padded: Value, rows: int) -> Value:
-        """Undoes the filling while tracing. It moves nothing: XLA lays uneven shares out so too."""
+        """Drops those rows while tracing. Nothing moves, as XLA lays uneven shares out alike."""
         return jax.lax.with_sharding_constraint(padded[:rows], self.by_rows)
+
+
+def _placed(array: Array, sharding: Any) -> Value:
+    """Each process fills only its own devices. `device_put` would compare all their arrays."""
+    return jax.make_array_from_callback(array.shape, sharding, array.__getitem__, array.dtype)
 
 
 @functools.cache

@@ -17,6 +17,7 @@ from ..interpreter import Evaluator, Interpreter, Run
 from ..row_updates import row_updates
 from ..storage import Cell
 from .devices import Devices
+from .feeds import Route
 from .finiteness import Watch
 from .rules import RULES, Value
 from .tracing import Trace
@@ -50,19 +51,15 @@ class JaxStep:
             program.feeds, engine.topological_order(conditions), conditions
         )
 
-    def jitted(self, sizes: Sequence[int]) -> tuple[Value, list[bool]]:
-        """A function of lists of arrays, and which feeds it wants split among the devices."""
+    def jitted(self, sizes: Sequence[int]) -> tuple[Value, Route]:
+        """A function of lists of arrays, and the way that its feeds are to come."""
         program, devices = self._program, self._devices
-        shapes = [engine.concrete(x.shape, sizes) for x in self._fed.values()]
-        splits = devices.to_split(shapes)
+        types = [(x.dtype, engine.concrete(x.shape, sizes)) for x in self._fed.values()]
+        route = Route(types, devices, is_awaited=bool(program.results))
 
-        def step(changed: list[Value], unchanged: list[Value], feeds: list[Value]) -> Value:
-            feeds = [
-                devices.trimmed(x, shape[0]) if split else x
-                for x, shape, split in zip(feeds, shapes, splits, strict=True)
-            ]
+        def step(changed: list[Value], unchanged: list[Value], *sent: list[Value]) -> Value:
             nodes = [*program.updates, *self._unchanged, *self._large, *self._fed.values()]
-            given = dict(zip(nodes, [*changed, *unchanged, *feeds], strict=True))
+            given = dict(zip(nodes, [*changed, *unchanged, *route.receive(*sent)], strict=True))
             with (
                 jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"),
                 jax.numpy_rank_promotion("allow"),
@@ -74,17 +71,16 @@ class JaxStep:
                 return _next_state(program, trace), [*trace.results, *verdict]
 
         everywhere = devices.everywhere
-        fed = [devices.by_rows if split else everywhere for split in splits]
         return jax.jit(
             step,
-            in_shardings=(everywhere, everywhere, fed),
+            in_shardings=(everywhere, everywhere, devices.by_rows, everywhere),
             out_shardings=everywhere,
             donate_argnums=0,
             compiler_options=COMPILER_OPTIONS,
-        ), splits
+        ), route
 
     def bind(self, sizes: Sequence[int]) -> Run:
-        (step, splits), watch = self.jitted(sizes), Watch(self._cells, self._changed)
+        (step, route), watch = self.jitted(sizes), Watch(self._cells, self._changed)
         result_count, is_first = len(self._program.results), True
 
         def run(feeds: Sequence[Array]) -> list[Array]:
@@ -92,7 +88,7 @@ class JaxStep:
             if self._early and not all(x.all() for x in self._conditions(sizes, feeds)):
                 return self._interpret(sizes, feeds)
             with jax.enable_x64(True):
-                fed = self._placed([feeds[at] for at in self._fed], splits)
+                fed = route.send([feeds[at] for at in self._fed])
                 outputs = self._begin(step, sizes, fed) if is_first else self._go_on(step, fed)
                 is_first = False
                 for output in outputs[1:]:
@@ -109,20 +105,13 @@ class JaxStep:
         """A check has failed, and nothing has changed. The interpreter says why."""
         return Interpreter(self._program, self._cells)(sizes, feeds)
 
-    def _placed(self, feeds: list[Array], splits: Sequence[bool]) -> list[Value]:
-        if self._devices.count > 1:
-            peers.note(*feeds)
-            return list(map(self._devices.put, feeds, splits))
-        # The caller may refill its arrays as soon as a call returns, and JAX reads them later.
-        return feeds if self._program.results else [x.copy() for x in feeds]
-
     def _resident(self, cell: Cell) -> Value:
         if cell.on_device is None:
             peers.note(cell.array)
             cell.on_device = self._devices.put(cell.array)
         return cell.on_device
 
-    def _begin(self, step: Value, sizes: Sequence[int], feeds: list[Value]) -> list[Value]:
+    def _begin(self, step: Value, sizes: Sequence[int], sent: Value) -> list[Value]:
         """The first call is the one that may run out of memory, so the host keeps the state."""
         listing = np.frombuffer(f"{self._program}{sizes}".encode(), np.uint8)
         peers.note(listing, *self._arrays.values())
@@ -131,9 +120,9 @@ class JaxStep:
         changed = [self._devices.put(cell.array) for cell in self._changed]
         unchanged = [*map(self._resident, self._unchanged.values()), *self._constants]
         peers.agree()
-        return self._keep([jax.block_until_ready(step(changed, unchanged, feeds))])
+        return self._keep([jax.block_until_ready(step(changed, unchanged, *sent))])
 
-    def _go_on(self, step: Value, feeds: list[Value]) -> list[Value]:
+    def _go_on(self, step: Value, sent: Value) -> list[Value]:
         changed = list(map(self._resident, self._changed))
         unchanged = [*map(self._resident, self._unchanged.values()), *self._constants]
         peers.agree()
@@ -141,7 +130,7 @@ class JaxStep:
         # new. Python runs no signal handler while C code passes the one to the other.
         outcome: list[Value] = []
         try:
-            outcome.extend(itertools.starmap(step, [(changed, unchanged, feeds)]))
+            outcome.extend(itertools.starmap(step, [(changed, unchanged, *sent)]))
             return self._keep(outcome)
         except BaseException:
             if outcome:

@@ -60,6 +60,9 @@ class OpenScopes(threading.local):
 class Graph:
     def __init__(self) -> None:
         self.seed: int | None = None
+        # How many more operations TensorFlow would have built by now. It numbers them all, and a
+        # random one without a seed of its own takes the number as one.
+        self.unbuilt = 0
         self.finalized = False
         self.has_steps = False  # Whether a run may need more than one Program.
         self.scopes = OpenScopes()

@@ -75,6 +75,7 @@ class QueueBase:
         self.lookahead = _UNBOUNDED_FILL if capacity < 0 else int(capacity)
         self.graph = get_default_graph()
         self.name = self.graph.claim_name(name)
+        self.graph.unbuilt += 1
         self.has_runner = False
 
     def contents(self, session: Session) -> Contents:

@@ -80,6 +80,7 @@ class Conv(Affine):
         if self.padding == "causal":
             past = [span(self.kernel_size[0], self.dilation_rate[0]) - 1, 0]
             padding = self._in_order([0, 0], [past], [0, 0])
+        x.graph.unbuilt += 1  # The rate of dilation.
         return convolve(
             self.rank, x, self.kernel, self.strides, padding, self._format, self.dilation_rate, None
         )

@@ -102,12 +102,16 @@ class Dropout(Layer):
         rate, always = self.rate, is_always(training)
         if always is False:
             return identity(inputs)
+        branching = 3 if always is None else 0  # TensorFlow's way into a cond, and its way out.
         if always is None:
             noise.check_rate(rate)
             if not isinstance(rate, Symbolic):
                 rate = convert_to_tensor(rate, inputs.dtype, "rate")
             rate = while_training(training, rate, 0)
-        return noise.dropout(inputs, None, self.noise_shape, self.seed, rate=rate)
+        inputs.graph.unbuilt += branching
+        outputs = noise.dropout(inputs, None, self.noise_shape, self.seed, rate=rate)
+        inputs.graph.unbuilt += branching
+        return outputs
 
 
 @define("Flatten", "input", types=lambda input, **_: Type(input.dtype, (UNKNOWN, UNKNOWN)))
@@ -127,6 +131,8 @@ class Flatten(Layer):
         self.input_spec = InputSpec(min_ndim=1)
 
     def call(self, inputs: Any) -> Tensor:
+        rows = inputs.shape[0].value if inputs.shape.rank else None
+        inputs.graph.unbuilt += 1 if rows else 7  # The new shape.
         return apply("Flatten", "Reshape", inputs, channels_first=self._channels_first)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from tailrace import engine
 from tailrace.engine import SELECT, Node
 
-from ..framework import Tensor, apply, convert_to_tensor, define, either, name_scope
+from ..framework import Symbolic, Tensor, apply, convert_to_tensor, define, either, name_scope
 from ..ops.casting import cast
 from ..ops.elementwise import maximum, multiply, rsqrt, square
 from ..ops.joining import concat
@@ -78,6 +78,7 @@ def _leaky_relu(x: Node, alpha: Node) -> Node:
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
         x = convert_to_tensor(features, name="features")
+        x.graph.unbuilt -= not isinstance(alpha, Symbolic)  # In TensorFlow, an attribute.
         return apply("LeakyRelu", scope, cast(x, np.float32) if x.dtype.is_integer else x, alpha)
 
 
@@ -106,7 +107,9 @@ def _bias_add(value: Node, bias: Node, *, data_format: str) -> Node:
     if not value.rank or engine.unify(value.shape[axis], bias.shape[0]) is None:
         shapes = f"{engine.show(bias.shape)} to {engine.show(value.shape)}"
         raise ValueError(f"needs one bias for each channel, and cannot add {shapes}")
-    return value + engine.expand_dims(bias, range(1, value.rank - axis))
+    total = value + engine.expand_dims(bias, range(1, value.rank - axis))
+    channels = engine.unify(value.shape[axis], bias.shape[0])
+    return engine.expect_shape(total, engine.replaced(value.shape, axis, channels))
 
 
 def bias_add(

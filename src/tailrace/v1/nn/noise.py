@@ -42,6 +42,7 @@ def dropout(
         check_rate(rate)
         if isinstance(rate, Real) and rate == 0:
             return tensor
+        rate = convert_to_tensor(rate, tensor.dtype.base_dtype, "rate")
         if noise_shape is None:
             noise_shape = shape(tensor)
         elif isinstance(noise_shape, list | tuple):
@@ -49,9 +50,13 @@ def dropout(
                 shape(tensor)[axis] if _is_open(size) else size
                 for axis, size in enumerate(noise_shape)
             ]
-        dtype = tensor.dtype.base_dtype
-        noise = apply("RandomUniform", None, noise_shape, dtype=dtype, **seeds(seed))
-        return apply("Dropout", "mul_1", tensor, noise, convert_to_tensor(rate, dtype, "rate"))
+        noise_shape = convert_to_tensor(noise_shape, name="shape", dtype_hint="int32")
+        tensor.graph.unbuilt += 2  # The bounds of the noise.
+        noise = apply(
+            "RandomUniform", None, noise_shape, dtype=rate.dtype.base_dtype, **seeds(seed)
+        )
+        tensor.graph.unbuilt += 10  # The arithmetic.
+        return apply("Dropout", "mul_1", tensor, noise, rate)
 
 
 def check_rate(rate: Any) -> None:

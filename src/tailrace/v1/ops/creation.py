@@ -120,12 +120,20 @@ def shape_argument(shape: Any) -> Any:
     return shape
 
 
+def _filled(shape: Any, value: Any, name: str) -> Tensor:
+    result = fill(shape_argument(shape), value, name)
+    count = result.shape.num_elements()
+    if not isinstance(shape, Symbolic) and count is not None and count < 1000:
+        result.graph.unbuilt -= 2  # TensorFlow makes it one constant.
+    return result
+
+
 def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
-    return fill(shape_argument(shape), _zero(as_dtype(dtype)), name or "zeros")
+    return _filled(shape, _zero(as_dtype(dtype)), name or "zeros")
 
 
 def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
-    return fill(shape_argument(shape), np.ones((), as_dtype(dtype).numpy), name or "ones")
+    return _filled(shape, np.ones((), as_dtype(dtype).numpy), name or "ones")
 
 
 def _like_type(x: Node, *, dtype: DType | None = None) -> Type:

@@ -92,7 +92,9 @@ class Constant(Initializer):
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         if np.isscalar(self.value) and not self.verify_shape:
-            return fill(known_lengths(shape), constant(self.value, dtype, name="value"), "Const")
+            result = fill(known_lengths(shape), constant(self.value, dtype, name="value"), "Const")
+            result.graph.unbuilt -= 2  # TensorFlow makes it one constant.
+            return result
         return constant(self.value, dtype, shape, verify_shape=self.verify_shape)
 
 

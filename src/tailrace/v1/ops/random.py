@@ -47,15 +47,15 @@ def set_random_seed(seed: int | None) -> None:
 
 
 def seeds(seed: int | None) -> dict[str, int]:
-    """The attrs of a random operation in the default graph. Two zeros mean unseeded."""
+    """The attrs of a random operation in the default graph. Two zeros mean unseeded.
+
+    They depend on how many operations there are, so its inputs must have been built already.
+    """
     graph = get_default_graph()
     if seed is None and graph.seed is None:
         return {"seed": 0, "seed2": 0}
     first = (_DEFAULT_GRAPH_SEED if graph.seed is None else int(graph.seed)) % _SEED_LIMIT
-    if seed is None:
-        # Beyond any seed that can be given, so that no two operations share a stream by chance.
-        return {"seed": first, "seed2": _SEED_LIMIT + 1 + graph.version}
-    second = int(seed) % _SEED_LIMIT
+    second = (graph.version + graph.unbuilt if seed is None else int(seed)) % _SEED_LIMIT
     return {"seed": first, "seed2": second if first or second else _SEED_LIMIT}
 
 
@@ -153,6 +153,11 @@ def _uniform_integers(stream: Node, shape: Node, low: Node, high: Node, **_: int
     return engine.reshape(low + offsets, dims)
 
 
+def _shape_tensor(shape: Any) -> Tensor:
+    is_empty = isinstance(shape, list | tuple) and not shape
+    return convert_to_tensor(shape, dtypes.int32 if is_empty else None, "shape")
+
+
 def random_uniform(
     shape: Any,
     minval: Any = 0,
@@ -165,12 +170,22 @@ def random_uniform(
     if maxval is None and dtype.is_integer:
         raise ValueError("tf.random_uniform needs a maxval for integers")
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        shape = _shape_tensor(shape)
         low = convert_to_tensor(minval, dtype, "min")
         high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
         if dtype.is_integer:
             return apply("RandomUniformInt", scope, shape, low, high, **seeds(seed))
         unit = apply("RandomUniform", None, shape, dtype=dtype, **seeds(seed))
         return add(unit * (high - low), low, scope)
+
+
+def _scaled(
+    op_type: str, scope: str, shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None
+) -> Tensor:
+    shape, dtype = _shape_tensor(shape), as_dtype(dtype).base_dtype
+    mean = convert_to_tensor(mean, name="mean", dtype_hint=dtype)
+    stddev = convert_to_tensor(stddev, name="stddev", dtype_hint=dtype)
+    return add(apply(op_type, None, shape, dtype=dtype, **seeds(seed)) * stddev, mean, scope)
 
 
 def random_normal(
@@ -182,8 +197,7 @@ def random_normal(
     name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
-        unit = apply("RandomStandardNormal", None, shape, dtype=as_dtype(dtype), **seeds(seed))
-        return add(unit * stddev, mean, scope)
+        return _scaled("RandomStandardNormal", scope, shape, mean, stddev, dtype, seed)
 
 
 def truncated_normal(
@@ -195,8 +209,7 @@ def truncated_normal(
     name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
-        unit = apply("TruncatedNormal", None, shape, dtype=as_dtype(dtype), **seeds(seed))
-        return add(unit * stddev, mean, scope)
+        return _scaled("TruncatedNormal", scope, shape, mean, stddev, dtype, seed)
 
 
 @define("RandomShuffle", "value", types=unshaped(), random=True, differentiable=False)

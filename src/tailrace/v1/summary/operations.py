@@ -35,6 +35,8 @@ def _bytes(string: Any) -> bytes:
 def _scalars(tags: Any, values: Any) -> bytes:
     """Before 1.0 one operation could hold several."""
     tags = np.asarray(tags, object)
+    if tags.size == values.size == 1:
+        return summaries.scalar(tags.item(), values.item())
     if tags.size != values.size:
         raise ValueError(f"needs one number for each tag, but got the shape {values.shape}")
     return b"".join(map(summaries.scalar, tags.flat, values.ravel().tolist()))
@@ -88,6 +90,7 @@ def tagged(
             raise TypeError(user_location().annotate(message))
         if values.variable is not None:  # A plain value lets the encoding wait until after the run.
             values = identity(values, "values")
+            values.graph.unbuilt -= 1
         tag = convert_to_tensor(tag, dtypes.string, "tag")
         summary = apply(op_type, scope, tag, values, *rest, **attrs)
     keys = [GraphKeys.SUMMARIES] if collections is None else collections

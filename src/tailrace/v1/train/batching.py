@@ -55,6 +55,7 @@ def _batch(
         batched = structure.reshaped(rows.concatenate)
         op_type = "QueueDequeueUpToV2" if up_to else "QueueDequeueManyV2"
         op = record_step(op_type, scope, action, [batch_size], batched.dtypes, batched.shapes)
+        op.graph.unbuilt += 11 if isinstance(queue, RandomShuffleQueue) else 7  # A summary.
         result = batched.pack(op.outputs)
     if isinstance(result, Mapping):
         return result

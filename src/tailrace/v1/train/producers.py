@@ -95,6 +95,7 @@ def input_producer(
         queue = FIFOQueue(capacity, [rows.dtype], [shape], shared_name=shared_name, name=scope)
         fill = queue.enqueue_many([limit_epochs(rows, num_epochs)])
         add_queue_runner(QueueRunner(queue, [fill], cancel_op=cancel_op))
+        rows.graph.unbuilt += 5 if shuffle else 4  # A summary, less the check here.
         return queue
 
 
@@ -111,6 +112,7 @@ def string_input_producer(
     names = convert_to_tensor(string_tensor, dtypes.string)
     if names.shape.num_elements() == 0:
         raise ValueError("string_input_producer needs at least one string: did any file match?")
+    names.graph.unbuilt += 7  # An assertion.
     return input_producer(
         names, [], num_epochs, shuffle, seed, capacity, shared_name, None, name, cancel_op
     )

@@ -12,11 +12,10 @@ from tailrace.engine import Array
 
 from ..framework import convert_to_tensor, dtypes, nest
 from ..io import reading
-from ..runtime.steps import string
 from . import sources
 from .datasets import Dataset
 from .functions import Opening
-from .streams import Stream, elements, interleave
+from .streams import Stream, elements, interleave, of_records
 
 __all__ = ["FixedLengthRecordDataset", "TFRecordDataset", "TextLineDataset"]
 
@@ -39,7 +38,7 @@ class _FileDataset(Dataset):
             raise TypeError(f"expected a dataset of file names, but got {filenames!r}")
 
         def records(arguments: Sequence[Any], path: bytes) -> Stream:
-            return ([string(value)] for _, value in read(path, *arguments))
+            return of_records(read(path, *arguments))
 
         def start(opening: Opening, at_once: Array, *arguments: Array) -> Stream:
             paths = (path for (x,) in elements(filenames.stream(opening)) for path in x.flat)

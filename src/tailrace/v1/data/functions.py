@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +20,12 @@ from ..runtime.lowering import Lowering
 from ..runtime.schedule import Schedule
 from ..runtime.session import Session, invalid_argument
 from ..runtime.steps import STEP_TYPES, Element, kept
+from .decoders import Decoders
 from .row_wise import for_rows
-from .streams import Rows, Source, Stream, elements
+from .streams import Item, Rows, Source, Stream, count_of, elements, in_pieces, slices
 
 _GIVEN = ("Arguments", "Placeholder", "PlaceholderWithDefault", "PyFunc")
+_FEWEST_RECORDS = 8  # Fewer are decoded faster one by one.
 
 
 class Opening(NamedTuple):
@@ -34,7 +36,35 @@ class Opening(NamedTuple):
     memory: dict[object, Any]
 
 
-class ElementFunction:
+class Transform:
+    """Computes `results` from each element, whose components are `given`."""
+
+    def __init__(
+        self, name: str, given: list[Tensor], captured: list[Tensor], results: list[Tensor]
+    ) -> None:
+        self.decoders = Decoders(given, results)
+        self._whole = _Part(name, given, captured, results)
+        self._rest = _Part(name, self.decoders.tensors, captured, results)
+
+    def bind(self, opening: Opening) -> Callable[[Element], Element]:
+        return self._whole.bind(opening)
+
+    def map(self, opening: Opening, stream: Iterable[Item]) -> Stream:
+        if not self.decoders.operations:
+            return self._whole.map(opening, stream)
+        return self._decoding(opening, stream)
+
+    def _decoding(self, opening: Opening, stream: Iterable[Item]) -> Stream:
+        call = self.bind(opening)
+        for item in in_pieces(stream):
+            is_many = count_of(item) >= _FEWEST_RECORDS
+            if isinstance(item, Rows) and is_many and (columns := self.decoders(item.read())):
+                yield from self._rest.map(opening, slices(columns))
+            else:
+                yield from map(call, elements([item]))
+
+
+class ElementFunction(Transform):
     """`tensors_of` takes what the function returns, and lists the tensors to compute.
 
     `captured` are the tensors from outside whose values are fixed when the iterator is initialised.
@@ -51,17 +81,30 @@ class ElementFunction:
             raise TypeError(f"{name} needs a function, not {function!r}")
         pairs = zip(structure.dtypes, structure.shapes, strict=True)
         types = [Type(dtype.numpy, shape.to_engine()) for dtype, shape in pairs]
-        with name_scope(name) as self._name, init_scope():
+        with name_scope(name) as scope, init_scope():
             entry = record("Arguments", None, types=types)
             given = structure.pack(entry.outputs)
             returned = function(*given) if type(given) is tuple else function(given)
-            self._results = list(map(identity, tensors_of(returned)))
-        self.captured = _captured(entry, self._results)
-        self._feeds = [*entry.outputs, *self.captured]
+            results = list(map(identity, tensors_of(returned)))
+        self.captured = _captured(entry, results)
+        super().__init__(scope, entry.outputs, self.captured, results)
+
+
+class _Part:
+    """A Transform, or what follows its decoders. Rows go through it together where they can."""
+
+    def __init__(
+        self, name: str, given: list[Tensor], captured: list[Tensor], results: list[Tensor]
+    ) -> None:
+        self._name, self._captured, self._results = name, captured, results
+        self._feeds = [*given, *captured]
+        # A Program gives the results that are not fed. The feeds are listed after those.
+        listed = [*(x for x in results if x not in self._feeds), *self._feeds]
+        self._places = list(map({x: place for place, x in enumerate(listed)}.__getitem__, results))
 
     def bind(self, opening: Opening) -> Callable[[Element], Element]:
         session, feeds, results = opening.session, self._feeds, self._results
-        captured = [opening.values[x] for x in self.captured]
+        captured = [opening.values[x] for x in self._captured]
         dtypes = [x.node.dtype for x in results]
 
         def call(element: Element) -> Element:
@@ -70,7 +113,7 @@ class ElementFunction:
 
         return call
 
-    def map(self, opening: Opening, stream: Stream) -> Stream:
+    def map(self, opening: Opening, stream: Iterable[Item]) -> Stream:
         call = self.bind(opening)
         for item in stream:
             if isinstance(item, Rows) and (source := self._source(opening, item)):
@@ -88,7 +131,7 @@ class ElementFunction:
 
     def _mapped(self, opening: Opening, rows: Rows) -> Source | None:
         session, inner = opening.session, rows.source
-        captured = [opening.values[x] for x in self.captured]
+        captured = [opening.values[x] for x in self._captured]
         types = (
             *(Type(x.dtype, x.shape[1:]) for x in rows[:1].read()),
             *(Type(x.dtype, x.shape) for x in captured),
@@ -100,14 +143,15 @@ class ElementFunction:
         def source(numbers: Array) -> Element:
             feeds = [*inner(numbers), *captured]
             try:
-                return session.state.turns.call(function, feeds)
+                arrays = [*session.state.turns.call(function, feeds), *feeds]
             except EvaluationError as error:
                 raise invalid_argument(error) from None
+            return [arrays[place] for place in self._places]
 
         return source
 
     def _for_rows(self, session: Session, types: Sequence[Type]) -> Function | None:
-        count = len(types) - len(self.captured)
+        count = len(types) - len(self._captured)
         # Whatever is wrong shows again, in its own time, when the elements go one by one.
         with contextlib.suppress(errors.OpError):
             feeds = list(zip(self._feeds, types, strict=True))

@@ -1,7 +1,8 @@
 """What datasets do to their elements, as generators.
 
 A stream holds single elements and `Rows`. Rows are only numbers until somebody reads them, so
-slices that are shuffled, repeated and batched cost one gather for each batch.
+slices that are shuffled, repeated and batched cost one gather for each batch. A file's records
+stand for themselves, in place of numbers.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import numpy as np
 
 from tailrace.engine import Array
 
+from .. import errors
 from ..io.stacking import joined, row_count, stacked
 from ..runtime.steps import Element
 
@@ -21,6 +23,7 @@ Source: TypeAlias = Callable[[Array], Element]
 """Gives the rows with these numbers, stacked. It has no effects, and is as good at any time."""
 
 _BYTES_AT_ONCE = 1 << 18  # Of rows that are handed out one by one.
+_BYTES_READ_AHEAD, _BYTES_A_RECORD = 1 << 20, 256
 _DRAWS_AT_ONCE = 256
 
 
@@ -39,13 +42,19 @@ class Rows:
         return self.source(self.numbers)
 
     def elements(self) -> Iterator[Element]:
-        start, count = 0, 1
+        start, count, most = 0, 1, _BYTES_AT_ONCE
         while start < len(self.numbers):
-            columns = self[start : start + count].read()
+            try:
+                columns = self[start : start + count].read()
+            except errors.OpError:
+                if count == 1:
+                    raise
+                count, most = 1, 0  # The rows before the bad one are good.
+                continue
             for row in range(found := min(count, len(self.numbers) - start)):
                 yield [column[row, ...] for column in columns]
             start += found
-            count = max(1, found * _BYTES_AT_ONCE // max(1, sum(x.nbytes for x in columns)))
+            count = max(1, found * most // max(1, sum(x.nbytes for x in columns)))
 
 
 Item: TypeAlias = Rows | Element
@@ -74,6 +83,34 @@ def counted(numbers: range) -> Stream:
     while part := numbers[: 1 << 16]:
         yield Rows(_themselves, part.start + part.step * np.arange(len(part), dtype=np.int64))
         numbers = numbers[len(part) :]
+
+
+def of_records(records: Iterator[tuple[object, bytes]]) -> Stream:
+    """What was read before a fault is handed out before the fault is raised."""
+    held, room = list[bytes](), _BYTES_READ_AHEAD
+    try:
+        for _, record in records:
+            held.append(record)
+            if (room := room - len(record) - _BYTES_A_RECORD) <= 0:
+                yield Rows(_themselves, np.array(held, object))
+                held, room = [], _BYTES_READ_AHEAD
+    except Exception:
+        yield from slices([np.array(held, object)])
+        raise
+    if held:
+        yield Rows(_themselves, np.array(held, object))
+
+
+def in_pieces(stream: Iterable[Item]) -> Stream:
+    """Rows in runs of about as many bytes as are read ahead, to judge by the first of them."""
+    for item in stream:
+        if isinstance(item, Rows):
+            first = item[:1].read()
+            sizes = (sum(map(len, x.flat)) if x.dtype.hasobject else x.nbytes for x in first)
+            most = 1 + _BYTES_READ_AHEAD // (sum(sizes) + _BYTES_A_RECORD)
+            yield from (item[at : at + most] for at in range(0, len(item.numbers), most))
+        else:
+            yield item
 
 
 def _themselves(numbers: Array) -> Element:
@@ -237,7 +274,8 @@ def remember(stream: Stream, keep: Callable[[list[Item]], None]) -> Stream:
     for item in stream:
         seen.append(item)
         yield item
-    if seen and not any(isinstance(x, Rows) for x in seen):
+    sources = {x.source if isinstance(x, Rows) else None for x in seen}
+    if len(sources) > 1 or None in sources:  # A shuffle is quick on the rows of one source.
         shapes = {tuple(array.shape for array in x) for x in elements(seen)}
         seen = slices(batch_of(seen, ())) if len(shapes) == 1 else seen
     keep(seen)

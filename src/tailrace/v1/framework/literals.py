@@ -39,7 +39,7 @@ def as_array(value: Any, dtype: dtypes.DType | None = None) -> Array:
 def as_strings(value: Any) -> Array:
     """An object array of bytes."""
     array = np.array(value, object)
-    if all(item.__class__ is bytes for item in array.flat):  # As an input's batches are.
+    if set(map(type, array.ravel().tolist())) <= {bytes}:  # As an input's batches are.
         return array
     for position, item in np.ndenumerate(array):
         if not isinstance(item, str | bytes):

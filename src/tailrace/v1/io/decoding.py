@@ -41,7 +41,7 @@ def _number_type(x: Node, *, out_type: framework.DType) -> Type:
     return Type(out_type.numpy, strings(x).type.shape)
 
 
-@define_host("StringToNumber", "string_tensor", _number_type)
+@define_host("StringToNumber", "string_tensor", _number_type, row_wise=True)
 def _string_to_number(texts: Array, *, out_type: framework.DType) -> Array:
     return parse_numbers(texts.ravel().tolist(), out_type.numpy).reshape(texts.shape)
 
@@ -62,7 +62,7 @@ def _raw_type(x: Node, *, out_type: framework.DType, **_: Any) -> Type:
     return Type(out_type.numpy, None if strings(x).type.shape is None else (*x.shape, UNKNOWN))
 
 
-@define_host("DecodeRaw", "bytes", _raw_type)
+@define_host("DecodeRaw", "bytes", _raw_type, row_wise=True)
 def _decode_raw(records: Array, *, out_type: framework.DType, little_endian: bool) -> Array:
     items = records.ravel().tolist()
     size, *others = sorted(set(map(len, items))) or [0]
@@ -122,7 +122,20 @@ def _column(fields: Sequence[bytes], default: Array, na_value: bytes) -> Array:
     return column
 
 
-@define_host("DecodeCSV", "records:any *record_defaults:any", _column_types)
+def _float_table(lines: list[bytes], delimiter: str, na_value: str, dtype: DType) -> Array | None:
+    """NumPy's reader is twice as fast. It leaves out empty lines, and refuses empty fields."""
+    text = b"".join(lines)
+    if not text.strip() or delimiter in "\r\n" or (na_value and na_value.encode() in text):
+        return None
+    try:
+        table = np.loadtxt(lines, comments=None, delimiter=delimiter, ndmin=2, encoding="ascii")
+    except ValueError:
+        return None
+    with np.errstate(over="ignore"):
+        return table.astype(dtype)
+
+
+@define_host("DecodeCSV", "records:any *record_defaults:any", _column_types, row_wise=True)
 def _decode_csv(
     records: Array,
     *defaults: Array,
@@ -131,19 +144,25 @@ def _decode_csv(
     na_value: str,
     select_cols: Sequence[int],
 ) -> list[Array]:
-    rows = []
-    for line in records.flat:
+    lines, dtype, count = records.ravel().tolist(), defaults[0].dtype, len(defaults)
+    if dtype.kind == "f" and all(x.dtype == dtype for x in defaults) and not select_cols:
+        table = _float_table(lines, field_delim, na_value, dtype)
+        if table is not None and table.shape == (len(lines), count):
+            table = table.reshape(*records.shape, count)
+            return [table[..., position] for position in range(count)]
+    texts: list[bytes] = []
+    for line in lines:
         fields = split_fields(line, field_delim, use_quote_delim)
         if select_cols:
             fields = [fields[position] for position in select_cols if position < len(fields)]
         if len(fields) != len(defaults):
             problem = f"expected {len(defaults)} fields, but {reprlib.repr(line)} has {len(fields)}"
             raise ValueError(problem)
-        rows.append(fields)
+        texts += fields
     columns = []
     for position, default in enumerate(defaults):
         try:
-            column = _column([row[position] for row in rows], default, na_value.encode())
+            column = _column(texts[position::count], default, na_value.encode())
         except ValueError as error:
             raise ValueError(f"field {position}: {error}") from None
         columns.append(column.reshape(records.shape))

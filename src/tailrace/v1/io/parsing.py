@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,14 +12,16 @@ import numpy as np
 
 from tailrace.engine import Array
 from tailrace.formats.encoding import DamagedFile
+from tailrace.formats.examples import Column, Examples, Irregular
 from tailrace.formats.messages import CLASSES, parse
 
+from ..compat import as_bytes
 from ..framework import Tensor, TensorShape, as_dtype, constant_value, convert_to_tensor, dtypes
 from ..framework.literals import as_array
 from ..framework.sparse_tensor import SparseTensor
-from ..ops.hosted import one_string
+from ..ops.hosted import ROW_WISE, one_string
 from ..runtime.steps import Element, define_steps, record_step
-from .stacking import padded, stacked
+from .stacking import filled, padded, stacked
 from .structure import Component, Structure
 
 __all__ = [
@@ -31,6 +36,8 @@ __all__ = [
 define_steps("ParseExample ParseSingleExample ParseSingleSequenceExample")
 
 _LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
+_FEWEST_AT_ONCE = 16  # Fewer examples are parsed faster one by one.
+_LONG_LIST = 32
 
 
 class FixedLenFeature(NamedTuple):
@@ -56,7 +63,7 @@ class _Field:
     def __init__(self, key: str, feature: Any) -> None:
         if not isinstance(feature, FixedLenFeature | VarLenFeature | FixedLenSequenceFeature):
             raise ValueError(f"the feature {key!r} is described by {feature!r}, not a feature type")
-        self.key, self.dtype = key, as_dtype(feature.dtype)
+        self.key, self.key_bytes, self.dtype = key, as_bytes(key), as_dtype(feature.dtype)
         if self.dtype not in _LISTS:
             raise TypeError(f"the feature {key!r} must be string, float32 or int64: {feature}")
         self.is_sparse = isinstance(feature, VarLenFeature)
@@ -83,7 +90,10 @@ class _Field:
             return None
         if kind != _LISTS[self.dtype]:
             raise ValueError(f"the feature {self.key!r} holds a {kind}, not {self.dtype.name}")
-        return np.array(getattr(feature, kind).value[:], self.dtype.numpy)
+        values = getattr(feature, kind).value
+        # A long list of numbers can hand NumPy its memory. Otherwise a Python list is quicker.
+        is_long = len(values) > _LONG_LIST and kind != "bytes_list"
+        return np.array(values if is_long else values[:], self.dtype.numpy)
 
     def _shaped(self, values: Array | None, is_sequence: bool) -> Array:
         if values is None:
@@ -113,6 +123,29 @@ class _Field:
         if self.is_sequence and not self.is_sparse:
             return [padded([x for (x,) in rows], [-1, *self.shape], self.default)]
         return stacked(rows, [0] * self.is_sparse)
+
+    def read_column(self, column: Column, count: int) -> list[Array]:
+        """What `read_all` gives for so many examples. That is left to explain what does not fit."""
+        rows, counts, values = column
+        size, longest = math.prod(self.shape), counts.max(initial=0)
+        if not self.is_sequence:
+            if (counts != size).any() or (len(rows) < count and self.default is None):
+                raise Irregular
+            batch = values.reshape(len(rows), *self.shape)
+            if len(rows) < count:
+                batch, found = np.full((count, *self.shape), self.default, values.dtype), batch
+                batch[rows] = found
+            return [batch]
+        indices = np.empty((len(values), 2), np.int64)
+        indices[:, 0] = rows.repeat(counts)
+        indices[:, 1] = np.arange(len(values)) - (counts.cumsum() - counts).repeat(counts)
+        if self.is_sparse:
+            return [indices, values, np.array([count, longest], np.int64)]
+        if not size or (counts % size).any():
+            raise Irregular
+        batch = filled((count, longest), values.dtype, self.default)
+        batch[tuple(indices.T)] = values
+        return [batch.reshape(count, longest // size, *self.shape)]
 
     def read_list(self, feature_list: Any) -> list[Array]:
         """With one row for each feature in a SequenceExample's list."""
@@ -149,11 +182,44 @@ def _message(kind: str, data: bytes) -> Any:
         raise ValueError(f"these bytes are not a serialised {kind}: {data[:40]!r}") from None
 
 
-def _parsed(op_type: str, name: str | None, action: Any, serialized: Tensor, nested: Any) -> Any:
+def _parse_all(fields: Sequence[_Field], records: Sequence[bytes]) -> Element:
+    """A feature is read from all the records at once, where it has the usual form."""
+
+    @functools.cache
+    def maps() -> list[Any]:
+        return [_message("Example", x).features.feature for x in records]
+
+    def read(field: _Field) -> list[Array]:
+        if examples:
+            with contextlib.suppress(Irregular):
+                column = examples.column(field.key_bytes, field.dtype.numpy)
+                return field.read_column(column, len(records))
+        return field.read_all([x.get(field.key) for x in maps()])
+
+    examples = None
+    if len(records) >= _FEWEST_AT_ONCE:
+        with contextlib.suppress(Irregular):
+            examples = Examples(records, [field.key_bytes for field in fields])
+    return [part for field in fields for part in read(field)]
+
+
+def _parse_rows(data: Array, *, fields: Sequence[_Field], **_: Any) -> Element:
+    if data.ndim != 1 or any(field.is_sequence for field in fields):
+        raise ValueError("these examples do not give rows of one shape")
+    return _parse_all(fields, data.tolist())
+
+
+ROW_WISE["ParseSingleExample"] = _parse_rows
+
+
+def _parsed(
+    op_type: str, name: str | None, action: Any, serialized: Tensor, nested: Any, **attrs: Any
+) -> Any:
     structure = Structure(nested)
     if not structure.components:
         raise ValueError("there are no features to parse")
     op = record_step(op_type, name, action, [serialized], structure.dtypes, structure.shapes)
+    op.attrs |= attrs
     return structure.pack(op.outputs)
 
 
@@ -174,7 +240,9 @@ def parse_single_example(
         return [part for field in fields for part in field.read(found.get(field.key))]
 
     nested = {field.key: field.component([]) for field in fields}
-    return _parsed("ParseSingleExample", name, action, _strings(serialized, 0), nested)
+    return _parsed(
+        "ParseSingleExample", name, action, _strings(serialized, 0), nested, fields=fields
+    )
 
 
 def parse_example(
@@ -185,8 +253,7 @@ def parse_example(
     def action(_: object, data: Array) -> Element:
         if data.ndim != 1:
             raise ValueError(f"needs a vector of strings, but got the shape {list(data.shape)}")
-        found = [_message("Example", x).features.feature for x in data.tolist()]
-        return [part for x in fields for part in x.read_all([y.get(x.key) for y in found])]
+        return _parse_all(fields, data.tolist())
 
     nested = {field.key: field.component(tensor.shape.with_rank(1).as_list()) for field in fields}
     return _parsed("ParseExample", name, action, tensor, nested)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from tailrace.engine import Array
 
+from .. import errors
 from ..framework import Operation, Tensor, dtypes, get_default_graph
 from ..ops.hosted import one_string
 from ..runtime.session import Session
@@ -45,6 +47,7 @@ class _Progress:
 class ReaderBase:
     def __init__(self, records_of: Callable[[bytes], reading.Records]) -> None:
         self._records_of, self._graph = records_of, get_default_graph()
+        self._graph.unbuilt += 1
 
     def _take(self, session: Session, queue: QueueBase, count: int) -> list[tuple[bytes, bytes]]:
         """At least one record, and no more than the file has left."""
@@ -56,18 +59,27 @@ class ReaderBase:
                 if progress.records is None:
                     progress.path = one_string(queue.take(session, 1)[0][0])
                     progress.records = self._records_of(progress.path)
-                for number, value in progress.records:
-                    key = progress.path if number is None else b"%s:%d" % (progress.path, number)
-                    found.append((key, value))
-                    if len(found) == count:
-                        break
+                path = progress.path
+                try:
+                    for number, value in itertools.islice(progress.records, count):
+                        found.append((path if number is None else b"%s:%d" % (path, number), value))
+                except errors.OpError as error:
+                    if not found:
+                        raise
+                    progress.records = _failing(error)  # The records before the fault are good.
                 else:
-                    progress.records, progress.file_count = None, progress.file_count + 1
+                    if len(found) < count:
+                        progress.records, progress.file_count = None, progress.file_count + 1
             progress.record_count += len(found)
         return found
 
+    def _several(self, session: Session, queue: QueueBase, count: Array) -> Element:
+        return list(np.array(self._take(session, queue, int(count)), object).T)
+
     def read(self, queue: QueueBase, name: str | None = None) -> tuple[Tensor, ...]:
-        def action(session: Session) -> Element:
+        def action(session: Session, count: Array | None = None) -> Element:
+            if count is not None:  # A queue runner is reading ahead.
+                return self._several(session, queue, count)
             return list(map(string, self._take(session, queue, 1)[0]))
 
         with _of_names(queue).graph.as_default():
@@ -77,7 +89,7 @@ class ReaderBase:
         self, queue: QueueBase, num_records: Any, name: str | None = None
     ) -> tuple[Tensor, ...]:
         def action(session: Session, count: Array) -> Element:
-            return list(np.array(self._take(session, queue, int(count)), object).T)
+            return self._several(session, queue, count)
 
         outputs = [dtypes.string] * 2, [[None]] * 2
         with _of_names(queue).graph.as_default():
@@ -102,6 +114,11 @@ class ReaderBase:
 
         with self._graph.as_default():
             return record_step("ReaderResetV2", name, action)
+
+
+def _failing(error: Exception) -> reading.Records:
+    yield from ()
+    raise error
 
 
 def _of_names(queue: QueueBase) -> QueueBase:

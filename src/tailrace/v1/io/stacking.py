@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tailrace.engine import Array
+from tailrace.engine import Array, DType
 
 from .. import errors
 
@@ -34,16 +34,22 @@ def row_count(columns: Sequence[Array]) -> int:
     return lengths.pop()
 
 
+def filled(shape: Sequence[int], dtype: DType, filler: Any = None) -> Array:
+    """The filler is zero or the empty string, unless one is given."""
+    array = np.empty(shape, dtype)
+    array[...] = (b"" if dtype.hasobject else 0) if filler is None else filler
+    return array
+
+
 def padded(values: Sequence[Array], shape: Sequence[int], filler: Any = None) -> Array:
-    """A length of -1 is that of the longest value. The filler is zero or the empty string."""
+    """A length of -1 is that of the longest value."""
     for value in values:
         if value.ndim != len(shape) or any(map(_exceeds, value.shape, shape)):
             problem = f"cannot pad the shape {list(value.shape)} to {list(shape)}"
             raise errors.DataLossError(None, None, problem)
     longest = map(max, zip(*(value.shape for value in values), strict=True))
     dims = [most if wanted < 0 else wanted for wanted, most in zip(shape, longest, strict=True)]
-    batch = np.empty((len(values), *dims), values[0].dtype)
-    batch[...] = (b"" if batch.dtype.hasobject else 0) if filler is None else filler
+    batch = filled((len(values), *dims), values[0].dtype, filler)
     for row, value in enumerate(values):
         corner: Any = (row, *map(slice, value.shape), ...)
         batch[corner] = value

@@ -72,7 +72,10 @@ class Worker:
         coord: Coordinator | None,
         daemon: bool,
     ) -> None:
-        self._runner, self._op, self._session, self._coord = runner, op, session, coord
+        from .read_ahead import enqueuer
+
+        self._runner, self._session, self._coord = runner, session, coord
+        self._enqueue = enqueuer(session, op, runner.queue.lookahead)
         self.name, self.daemon = f"QueueRunnerThread-{runner.name}-{op.name}", daemon
         # A thread would have filled the queue by the time of a stop, and programs count on that.
         self._turns_after_stop = runner.queue.lookahead
@@ -99,7 +102,7 @@ class Worker:
             self._session.run(runner.cancel_op)
             return False
         try:
-            self._session.run(self._op)
+            self._enqueue()
         except runner.queue_closed_exception_types:
             self._has_ended = True
             if all(worker._has_ended for worker in team):

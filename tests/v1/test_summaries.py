@@ -147,3 +147,13 @@ def test_the_projector_config(writer):
     written = Path(writer.get_logdir(), "projector_config.pbtxt").read_text()
     assert written == str(config)
     assert 'tensor_name: "words:0"' in written
+
+
+@pytest.mark.parametrize("count", [5, 500])
+def test_a_histogram_counts_each_value_below_its_limit(session, count):
+    values = np.random.default_rng(0).standard_cauchy(count)
+    values[:3] = 0, 1e-12, np.finfo(float).max
+    found = tf.Summary.FromString(tf.summary.histogram("h", values).eval()).value[0].histo
+    wanted, _ = np.histogram(values, [-np.inf, *found.bucket_limit])
+    assert list(found.bucket) == wanted.tolist()
+    assert (found.min, found.max, found.num) == (values.min(), values.max(), count)

@@ -3,8 +3,10 @@
 import bisect
 import io
 import math
+import operator
 import sys
 import wave
+from collections.abc import Iterable
 
 import numpy as np
 from tensorboard.compat.proto.summary_pb2 import Summary
@@ -28,40 +30,56 @@ def _bucket_limits() -> list[float]:
 
 
 _LIMITS = _bucket_limits()
-_LIMIT_ARRAY = np.array(_LIMITS)
+_LIMIT_ARRAY, _LAST_BUCKET = np.array(_LIMITS), len(_LIMITS) - 1
+_FEW_VALUES = 24  # Python is done with these before NumPy has started.
 
 
 def histogram(tag: bytes, values: Array) -> bytes:
     """A bucket holds what is below its limit. A run of empty buckets is written as one."""
     summary = Summary()
     result = summary.value.add(tag=tag).histo
-    ordered = values.flatten()
-    ordered.sort()
-    ordered = ordered.astype(np.float64)
-    limits, counts = [], []
-    low, high = (ordered.item(0), ordered.item(-1)) if values.size else (_LIMITS[-1], _LIMITS[0])
-    if not (math.isfinite(low) and math.isfinite(high)):
-        raise ValueError(f"{'Nan' if math.isnan(high) else 'Infinity'} in summary histogram")
-    if values.size:
-        first, last = bisect.bisect(_LIMITS, low), bisect.bisect(_LIMITS, high)
-        nearby = _LIMIT_ARRAY[first - 1 : last + 1]
-        below = ordered.searchsorted(nearby)
-        sizes, done = below.tolist(), -1
-        for before in (below[1:] != below[:-1]).nonzero()[0].tolist():
-            if before != done:
-                limits.append(nearby.item(before))
-                counts.append(0)
-            done = before + 1
-            limits.append(nearby.item(done))
-            counts.append(sizes[done] - sizes[before])
-    if _LIMITS[-1] not in limits[-1:]:
+    ordered, total, squares = _sorted_with_sums(values)
+    low, high = (ordered[0], ordered[-1]) if len(ordered) else (_LIMITS[-1], _LIMITS[0])
+    if not math.isfinite(total) and not np.isfinite(values).all():
+        raise ValueError(f"{'Nan' if np.isnan(values).any() else 'Infinity'} in summary histogram")
+    limits, counts, previous = [], [], -1
+    for bucket, count in _filled_buckets(ordered):
+        if bucket != previous + 1:
+            limits.append(_LIMITS[bucket - 1])
+            counts.append(0)
+        limits.append(_LIMITS[previous := bucket])
+        counts.append(count)
+    if previous != _LAST_BUCKET:
         limits.append(_LIMITS[-1])
         counts.append(0)
-    result.min, result.max, result.num = low, high, values.size
-    result.sum, result.sum_squares = np.add.reduce(ordered), ordered.dot(ordered)
+    result.min, result.max, result.num = low, high, len(ordered)
+    result.sum, result.sum_squares = total, squares
     result.bucket_limit.extend(limits)
     result.bucket.extend(counts)
     return bytes(summary.SerializeToString())
+
+
+def _sorted_with_sums(values: Array) -> tuple[list[float] | Array, float, float]:
+    if values.size <= _FEW_VALUES:
+        listed = sorted(values.ravel().tolist())
+        return listed, sum(listed), sum(map(operator.mul, listed, listed))
+    ordered = np.sort(values, None).astype(np.float64)
+    # Not `dot`: the threads of BLAS would spin through the next training step.
+    return ordered, np.einsum("i->", ordered), np.einsum("i,i", ordered, ordered)
+
+
+def _filled_buckets(ordered: list[float] | Array) -> Iterable[tuple[int, int]]:
+    if isinstance(ordered, list):
+        counts: dict[int, int] = {}
+        for value in ordered:
+            bucket = bisect.bisect(_LIMITS, value, 0, _LAST_BUCKET)
+            counts[bucket] = counts.get(bucket, 0) + 1
+        return counts.items()
+    first, last = (bisect.bisect(_LIMITS, ordered.item(end), 0, _LAST_BUCKET) for end in (0, -1))
+    below = np.concatenate([[0], ordered.searchsorted(_LIMIT_ARRAY[first:last]), [len(ordered)]])
+    sizes = below[1:] - below[:-1]
+    [filled] = sizes.nonzero()
+    return zip((first + filled).tolist(), sizes[filled].tolist(), strict=True)
 
 
 def _numbered(stem: bytes, batch: Array, most: int) -> list[tuple[bytes, Array]]:

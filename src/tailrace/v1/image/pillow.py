@@ -54,7 +54,8 @@ def decode(data: bytes, channels: int, dtype: DType, ratio: int = 1) -> Array:
             picture = _shrunk(picture, _MODES[channels], ratio)
         elif picture.has_transparency_data:
             picture = picture.convert("RGBA")
-        pixels = np.asarray(picture.convert(_MODES[channels]))
+        mode = _MODES[channels]
+        pixels = np.asarray(picture if picture.mode == mode else picture.convert(mode))
     pixels = pixels.reshape(*pixels.shape[:2], channels)
     return pixels if dtype == np.uint8 else pixels * np.uint16(257)
 

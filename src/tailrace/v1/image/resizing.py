@@ -60,10 +60,12 @@ class _Axis(NamedTuple):
         places = self.places(0.5) - 0.5 if self.centres_pixels else self.places()
         return FLOOR(places), places - FLOOR(places)
 
-    def pick(self, x: Node, positions: Node) -> Node:
+    def inside(self, positions: Node) -> Node:
         """The edge goes on for ever."""
-        inside = engine.clip(engine.cast(positions, INDEX), 0, self.old - 1)
-        return gather_along(x, inside, self.number)
+        return engine.clip(engine.cast(positions, INDEX), 0, self.old - 1)
+
+    def pick(self, x: Node, positions: Node) -> Node:
+        return gather_along(x, self.inside(positions), self.number)
 
     def across(self, weights: Node) -> Node:
         return engine.expand_dims(weights, range(1, 4 - self.number))
@@ -77,14 +79,31 @@ def _nearest(x: Node, *axes: _Axis) -> Node:
 
 
 def _bilinear(x: Node, rows: _Axis, columns: _Axis) -> Node:
-    """Pixels are picked before they are widened, so a large input costs no more than a small."""
+    """Pixels are picked before they are widened, so a large input costs no more than a small.
 
-    def blend(axis: _Axis, x: Node, then: Callable[[Node], Node]) -> Node:
-        before, way = axis.sources()
-        first, second = then(axis.pick(x, before)), then(axis.pick(x, before + engine.SIGN(way)))
-        return first + (second - first) * axis.across(way)
+    A row's channels are laid end to end, since loops over three numbers at a time are slow.
+    """
+    count, _, _, depth = engine.lengths(x)
+    lines = engine.reshape(x, [count, rows.old, engine.total([columns.old, depth])])
+    width, (left, across) = engine.total([columns.new, depth]), columns.sources()
 
-    return blend(rows, x, lambda x: blend(columns, x, lambda x: engine.cast(x, np.float32)))
+    def each_channel(values: Node) -> Node:
+        return engine.reshape(engine.broadcast(values, [columns.new, depth]), [width])
+
+    def pick(lines: Node, positions: Node) -> Node:
+        starts = engine.expand_dims(columns.inside(positions), 1) * as_node(depth)
+        places = each_channel(starts + engine.iota(depth, INDEX))
+        return engine.cast(gather_along(lines, places, 2), np.float32)
+
+    def blended(positions: Node) -> Node:
+        picked = rows.pick(lines, positions)
+        first, second = pick(picked, left), pick(picked, left + engine.SIGN(across))
+        return first + (second - first) * each_channel(engine.expand_dims(across, 1))
+
+    top, down = rows.sources()
+    upper, lower = blended(top), blended(top + engine.SIGN(down))
+    result = upper + (lower - upper) * engine.expand_dims(down, 1)
+    return engine.reshape(result, [count, rows.new, columns.new, depth])
 
 
 def _cubic_weights(axis: _Axis, before: Node, way: Node) -> list[Node]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -9,7 +10,12 @@ _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()))
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, (list, tuple, Mapping, *_VIEWS))
+    return _holds_parts(value.__class__)
+
+
+@functools.lru_cache(256)  # Asking whether something is a Mapping is slow, and each run may do it.
+def _holds_parts(kind: type) -> bool:
+    return issubclass(kind, (list, tuple, Mapping, *_VIEWS))
 
 
 def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
@@ -23,8 +29,14 @@ def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
 def flatten(structure: Any) -> list[Any]:
     if not is_sequence(structure):
         return [structure]
-    parts = map(structure.get, _keys(structure)) if isinstance(structure, Mapping) else structure
-    return [leaf for part in parts for leaf in flatten(part)]
+    is_mapping = structure.__class__ is not list and isinstance(structure, Mapping)
+    leaves = []
+    for part in map(structure.get, _keys(structure)) if is_mapping else structure:
+        if _holds_parts(part.__class__):
+            leaves += flatten(part)
+        else:
+            leaves.append(part)
+    return leaves
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
@@ -35,9 +47,11 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
 
 
 def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
-    if not is_sequence(structure):
+    kind = structure.__class__
+    if not _holds_parts(kind):
         return next(leaves)
-    kind: Any = type(structure)
+    if kind is list or kind is tuple:
+        return kind([_pack(part, leaves) for part in structure])
     if isinstance(structure, Mapping):
         packed = {key: _pack(structure[key], leaves) for key in _keys(structure)}
         factory = [structure.default_factory] if hasattr(structure, "default_factory") else []

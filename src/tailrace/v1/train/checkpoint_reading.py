@@ -61,7 +61,8 @@ class CheckpointReader:
         ).encode()
 
     def read(self, name: str) -> Array:
-        self.require([name])
+        if name not in self._reader.tensors:
+            self.require([name])
         with as_op_errors(f"read {name!r} from the checkpoint {self.path}"):
             return self._reader.read(name)
 

@@ -178,8 +178,9 @@ class Saver:
         sess.set_variables({x: arrays[key] for key, x in variables.items()})
 
     def _shaped(self, array: Array, variable: Tensor) -> Array:
-        shape = variable.shape.as_list()
-        return array.reshape(shape) if self._reshape and array.size == math.prod(shape) else array
+        if self._reshape and array.size == math.prod(shape := variable.shape.as_list()):
+            return array.reshape(shape)
+        return array
 
     @property
     def saver_def(self) -> SavedVariables:

@@ -6,6 +6,7 @@ import os
 import sys
 
 from tailrace import __version__
+from tailrace.cli import placement
 
 CLASSIFIER_COMMANDS = {
     "train": "train a classifier on MNIST or on your own data",
@@ -33,12 +34,13 @@ def main() -> int:
     run = commands.add_parser(
         "run",
         help="run a script or notebook that imports tensorflow",
-        usage="%(prog)s [-h] [--profile] [--python {2,3}] SCRIPT [ARGS ...]",
+        usage="%(prog)s [-h] [--profile] [--python {2,3}] [OPTIONS] SCRIPT [ARGS ...]",
     )
     run.add_argument("--profile", action="store_true", help="report where the steps' time went")
     run.add_argument(
         "--python", type=int, choices=(2, 3), help="the source's version (default: tell by looking)"
     )
+    placement.add_arguments(run)
     # One argument for both, so that everything after the script reaches it untouched, even `--`.
     run.add_argument(
         "program", nargs=argparse.REMAINDER, metavar="SCRIPT", help="followed by its own arguments"
@@ -67,6 +69,11 @@ def _run(options: argparse.Namespace) -> int:
         options.parser.error(f"cannot run {script}: it is a folder")
     if not os.access(script, os.R_OK):
         options.parser.error(f"cannot run {script}: there is no such readable file")
+    try:
+        if executor := placement.prepare(options):
+            os.environ["TAILRACE_EXECUTOR"] = executor  # For its threads and children too.
+    except (ImportError, ValueError) as error:
+        options.parser.error(str(error))
     if options.profile:
         from tailrace.executors import profile
 

@@ -46,10 +46,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _describe(error: Exception) -> str:
+    from tailrace.executors.peers import OutOfStep
+
     match error:
         case OSError(filename=str(path), strerror=str(cause)):
             return f"{path}: {cause}"
-        case OSError() | ValueError():
+        case OSError() | ValueError() | ImportError() | OutOfStep():
             return str(error)
         case MemoryError():
             return f"out of memory. {error}"

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 
 from tailrace import models
+from tailrace.cli import placement
 from tailrace.cli.answers import classify
 from tailrace.cli.classifiers import INTERRUPTED
 from tailrace.cli.holdout import checksum, parts_of
@@ -19,7 +20,7 @@ from tailrace.cli.scores import Scores
 from tailrace.cli.terminal import say, training_progress, training_sentence
 from tailrace.datasets.loading import load
 from tailrace.datasets.rows import counted
-from tailrace.executors import EXECUTORS, peers, using
+from tailrace.executors import peers, using
 from tailrace.executors.settings import executor
 from tailrace.models.settings import ACTIVATIONS, INITIALIZATIONS, MODELS, OPTIMIZERS, Settings
 
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="the model file (default: a new DATA-MODEL.safetensors)")
     add("--report", metavar="FILE", help="also write a report, as one HTML file")
     add("--json", action="store_true", help="print one JSON object")
-    add("--executor", choices=EXECUTORS, help="what runs the steps (default: TAILRACE_EXECUTOR)")
+    placement.add_arguments(parser)
 
     add = parser.add_argument_group(
         "settings", "Those left out are chosen to suit the data."
@@ -70,7 +71,7 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 def run(options: argparse.Namespace) -> int:
     # Scoring and the report are small jobs, which several processes need not do in step.
-    chosen = executor(options.executor)
+    chosen = executor(placement.prepare(options))
     with using("auto" if chosen == "jax" else chosen):
         return _train(options, chosen)
 

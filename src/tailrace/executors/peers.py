@@ -1,35 +1,38 @@
 """The processes that run one script together. Alone, each function here does the plain thing.
 
-They keep in step by meeting: each says what it is about to do, and all must say the same.
+They keep in step by meeting: each says what it is about to do, and all must say the same. Only
+main threads meet, since nothing orders the work of the others.
 """
 
 from __future__ import annotations
 
+import errno
 import os
 import random
+import threading
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tailrace.engine import Array
 
-STEP, WRITING, DECIDING, LEAVING = range(4)
-_DOINGS = ("is running a step", "is writing a file", "is reading the clock", "has ended")
+STEP, DECIDING, LEAVING, WRITING = range(4)
+_DOINGS = ("is running a step", "is reading the clock", "has ended")
 
 
 class OutOfStep(RuntimeError):
-    """The processes of a job no longer do the same thing."""
+    """The processes of a job no longer do the same thing, or one of them is lost."""
 
 
 @dataclass
 class _Job:
     number: int
-    exchange: Callable[[Sequence[int]], Array]  # Gives each process's words, in a row for each.
-    random: random.Random
+    exchange: Callable[[Sequence[int]], Array]  # Gives the words of every process, a row each.
+    random: random.Random = field(default_factory=random.Random)
     checksum: int = 0
-    is_broken: bool = False
+    has_parted: bool = False
 
 
 _job: _Job | None = None
@@ -38,7 +41,7 @@ _job: _Job | None = None
 def join(number: int, exchange: Callable[[Sequence[int]], Array]) -> None:
     """From here on, what is left to chance comes out the same in every process."""
     global _job
-    _job = _Job(number, exchange, random.Random())
+    _job = _Job(number, exchange)
     seed = as_first(_job.random.getrandbits(32))
     _job.random.seed(f"operations {seed}")
     random.seed(seed)
@@ -46,13 +49,22 @@ def join(number: int, exchange: Callable[[Sequence[int]], Array]) -> None:
 
 
 def leave() -> None:
-    """Tell those that would otherwise wait for this process's next step."""
-    if _job and not _job.is_broken:
-        _job.exchange([LEAVING, 0])
+    """Wait for the others to end. Any that goes on to another step fails instead of waiting."""
+    if _job and not _job.has_parted:
+        _meet(_job, LEAVING, 0)
 
 
 def is_first() -> bool:
     return _job is None or _job.number == 0
+
+
+def is_joined() -> bool:
+    return _job is not None
+
+
+def is_aside() -> bool:
+    """Whether this thread belongs to a job, but takes no part in its meetings."""
+    return is_joined() and threading.current_thread() is not threading.main_thread()
 
 
 def entropy(size: int) -> bytes:
@@ -60,25 +72,28 @@ def entropy(size: int) -> bytes:
 
 
 def as_first(value: int) -> int:
-    """What the first process makes of something that each would see differently."""
-    return int(_meet(_job, DECIDING, value)[0]) if _job else value
+    """What the first process makes of something that each may see differently."""
+    return int(_meet(_job, DECIDING, value)[0]) if _job and not is_aside() else value
 
 
 def write_once(write: Callable[[], object]) -> None:
-    """The first process writes. The others wait until it has, and fail if it does."""
-    if _job is None:
-        write()
+    """The first process writes. Those that have come to the same point wait, and fail with it."""
+    if _job is None or _job.has_parted or is_aside():
+        if is_first():
+            write()
         return
-    _meet(_job, WRITING, 0)  # The others may still be reading what is to be replaced.
-    has_failed = True
+    _job.exchange([WRITING, 0])  # The others may still be reading what is to be replaced.
+    failure = 0
     try:
         if is_first():
             write()
-        has_failed = False
+    except BaseException as error:
+        failure = getattr(error, "errno", None) or errno.EIO
+        raise
     finally:
-        has_failed = _meet(_job, WRITING, has_failed)[0]
-    if has_failed:
-        raise OSError("process 0 could not write the file, and has said why")
+        doing, failure = map(int, _job.exchange([WRITING, failure])[0])
+    if doing == WRITING and failure:
+        raise OSError(failure, f"{os.strerror(failure)}, in process 0")
 
 
 def note(*arrays: Array) -> None:
@@ -89,7 +104,7 @@ def note(*arrays: Array) -> None:
 
 
 def agree() -> None:
-    """Call before a step that the processes take together."""
+    """Call before each step that the processes take together."""
     if _job:
         checksum, _job.checksum = _job.checksum, 0
         checksums = _meet(_job, STEP, checksum)
@@ -102,14 +117,14 @@ def agree() -> None:
 
 
 def _meet(job: _Job, doing: int, value: int) -> Array:
-    if job.is_broken:
-        raise OutOfStep("the processes have already parted")
-    job.is_broken = True  # Unless this meeting ends well.
-    doings, values = job.exchange([doing, value]).T
-    if (odd := np.flatnonzero(doings != doing)).size:
-        raise OutOfStep(
-            f"process {job.number} {_DOINGS[doing]}, but process {odd[0]} {_DOINGS[doings[odd[0]]]}"
-        )
-    job.is_broken = False
-    found: Array = values
-    return found
+    """A script may save by the clock, so a process that is writing is simply waited for."""
+    if job.has_parted:
+        raise OutOfStep("the processes have parted, so no more steps can be run")
+    job.has_parted = True  # Unless this meeting ends well.
+    while WRITING in (words := job.exchange([doing, value]))[:, 0]:
+        pass
+    if (odd := np.flatnonzero(words[:, 0] != doing)).size and doing != LEAVING:
+        theirs = _DOINGS[words[odd[0], 0]]
+        raise OutOfStep(f"process {job.number} {_DOINGS[doing]}, but process {odd[0]} {theirs}")
+    job.has_parted = doing == LEAVING
+    return words[:, 1]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tailrace.engine import Array, Node, Program
 
+from .. import peers
 from ..interpreter import Evaluate, Interpreter, Run
 from ..profile import Record
 from ..regions import CompiledBody, Regions
@@ -55,6 +56,7 @@ class JaxTiers:
         self._compiled = JaxProgram(program, cells, all_devices())
         variables = {x for x in program.state if x.dtype.kind == "f"}
         self._is_eager = any(not variables.isdisjoint(x.inputs) for x in program.nodes)
+        self._trains = not variables.isdisjoint(program.updates)
         self._record = Record(name, program)
 
     def bind(self, sizes: Sizes, settle: Callable[[Run], None]) -> Run:
@@ -78,4 +80,13 @@ class JaxTiers:
     def _jitted(self, sizes: Sizes) -> Run:
         self._record.notes.pop(NOT_HOT, None)
         self._record.notes.update(dict.fromkeys(self._compiled.summary))
-        return self._record.timed("jax", self._compiled.bind(sizes))
+        jitted = self._record.timed("jax", self._compiled.bind(sizes))
+
+        def in_a_job(feeds: Sequence[Array]) -> list[Array]:
+            if not peers.is_aside():
+                return jitted(feeds)
+            if self._trains:
+                raise peers.OutOfStep("with several processes, only the main thread may train")
+            return self._interpreter(sizes, feeds)
+
+        return in_a_job if peers.is_joined() else jitted

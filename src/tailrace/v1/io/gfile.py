@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import IO, Any, NamedTuple, Self
 
 from tailrace.drafts import replacing
+from tailrace.executors import peers
 
 from .. import errors
 from ..compat import as_bytes
@@ -173,12 +174,12 @@ def mkdir(path: Any) -> None:
 
 def remove(path: Any) -> None:
     with using("remove", path) as name:
-        os.remove(name)
+        peers.write_once(lambda: os.remove(name))
 
 
 def rmtree(path: Any) -> None:
     with using("remove", path) as name:
-        (os.remove if os.path.isfile(name) else shutil.rmtree)(name)
+        peers.write_once(lambda: (os.remove if os.path.isfile(name) else shutil.rmtree)(name))
 
 
 def copy(src: Any, dst: Any, overwrite: bool = False) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from tailrace.engine import Array, Node, Type
+from tailrace.executors import peers
 
 from .. import errors
 from ..framework import DType, Operation, TensorShape, define_special, record
@@ -73,7 +74,7 @@ def kept(session: Session, owner: object, make: Callable[[], Kept]) -> Kept:
 def generator_of(seed: int, seed2: int, *more: int) -> np.random.Generator:
     """From the seeds of a random operation, of which two zeros mean none."""
     entropy = [x % 2**64 for x in (seed, seed2, *more)]
-    return np.random.default_rng(entropy if seed or seed2 else None)
+    return np.random.default_rng(entropy if seed or seed2 else list(peers.entropy(16)))
 
 
 def string(value: bytes) -> Array:

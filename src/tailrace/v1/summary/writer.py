@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog, TaggedRunMetadata
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary, SummaryMetadata
 
+from tailrace.executors import peers
 from tailrace.formats.events import EventFile, read_events
 
 from ..file_errors import as_op_errors
@@ -45,7 +46,9 @@ class FileWriter:
         refuse_arguments("tf.summary.FileWriter", session=session)
         self._logdir = os.fsdecode(logdir)
         with as_op_errors(f"write summaries to {self._logdir}"):
-            self._file = EventFile(self._logdir, filename_suffix or "")
+            self._file = (
+                EventFile(self._logdir, filename_suffix or "") if peers.is_first() else None
+            )
         self._run_tags: set[str] = set()
         if graph is not None or graph_def is not None:
             self.add_graph(graph, graph_def=graph_def)
@@ -54,13 +57,14 @@ class FileWriter:
         return self._logdir
 
     def add_event(self, event: Any) -> None:
-        self._file.write(event)
+        if self._file:
+            self._file.write(event)
 
     def _add(self, event: Any, global_step: Any) -> None:
         event.wall_time = time.time()
         if global_step is not None:
             event.step = int(global_step)
-        self._file.write(event)
+        FileWriter.add_event(self, event)
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
         """`summary` is a tf.Summary, or the bytes that running a summary gave."""
@@ -100,7 +104,8 @@ class FileWriter:
         """Nothing is ever waiting."""
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
     def reopen(self) -> None:
         """The next event does that."""

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from google.protobuf import text_format
 
 from tailrace.drafts import remove_if_present, write_atomically
+from tailrace.executors import peers
 from tailrace.formats import checkpoint
 from tailrace.formats.encoding import DamagedFile
 from tailrace.formats.messages import CheckpointState, parse_text
@@ -70,7 +71,8 @@ def update_checkpoint_state(
     )
     path = _state_path(save_dir, latest_filename)
     with as_op_errors(f"write {path}"):
-        write_atomically(path, text_format.MessageToString(state).encode(), through_link=False)
+        data = text_format.MessageToString(state).encode()
+        peers.write_once(lambda: write_atomically(path, data, through_link=False))
 
 
 def _state_path(folder: Path, latest_filename: str | None) -> str:
@@ -123,6 +125,10 @@ def remove_checkpoint(
     checkpoint_prefix: Path, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
     prefix = os.fsdecode(checkpoint_prefix)
-    with as_op_errors(f"remove the checkpoint {prefix}"):
+
+    def remove() -> None:
         (remove_if_present if checkpoint_format_version == 1 else checkpoint.remove_bundle)(prefix)
         remove_if_present(f"{prefix}.{meta_graph_suffix}")
+
+    with as_op_errors(f"remove the checkpoint {prefix}"):
+        peers.write_once(remove)

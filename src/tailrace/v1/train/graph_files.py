@@ -9,6 +9,7 @@ from typing import Any
 from google.protobuf import text_format
 
 from tailrace.drafts import make_folder, write_atomically
+from tailrace.executors import peers
 
 from ..file_errors import as_op_errors
 from ..framework import Graph, Tensor, get_default_graph, refuse_arguments
@@ -29,7 +30,7 @@ def write_graph(graph_or_graph_def: Any, logdir: Path, name: Path, as_text: bool
     data = text_format.MessageToString(message).encode() if as_text else message.SerializeToString()
     with as_op_errors(f"write the graph to {path}"):
         make_folder(os.path.dirname(path))
-        write_atomically(path, data, through_link=False)
+        peers.write_once(lambda: write_atomically(path, data, through_link=False))
     return path
 
 

@@ -14,6 +14,7 @@ from tensorboard.compat.proto.saver_pb2 import SaverDef
 
 from tailrace.drafts import make_folder
 from tailrace.engine import Array, type_of
+from tailrace.executors import peers
 from tailrace.formats import checkpoint
 
 from .. import errors
@@ -117,7 +118,7 @@ class Saver:
             make_folder(folder)
             meta = f"{prefix}.{meta_graph_suffix}"
             beside = {meta: self._serialised(sess.graph)} if write_meta_graph else {}
-            _WRITERS[self._version](prefix, arrays, beside)
+            peers.write_once(lambda: _WRITERS[self._version](prefix, arrays, beside))
         if write_state:
             self._record(prefix, latest_filename, meta_graph_suffix)
         return prefix

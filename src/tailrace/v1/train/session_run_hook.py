@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
+from tailrace.executors import peers
+
 from ..runtime.session import Session
 from .coordinator import Coordinator
 
@@ -74,7 +76,7 @@ class SecondOrStepTimer:
             return self._step is None
         if self._steps is not None:
             return bool(step >= self._step + self._steps)
-        return time.time() >= self._time + (self._seconds or 0)
+        return bool(peers.as_first(time.time() >= self._time + (self._seconds or 0)))
 
     def update_last_triggered_step(self, step: int) -> tuple[float | None, int | None]:
         """The seconds and the steps since the last time."""

@@ -96,6 +96,7 @@ EXIT = """
 import threading
 from fault_tools import Model, tf
 from llvmlite import binding
+from tailrace.executors.native import llvm, target
 
 def forever(job):
     threading.Thread(target=lambda: [job() for _ in iter(int, 1)], daemon=True).start()
@@ -114,9 +115,10 @@ def emit(*arguments, emit=binding.TargetMachine.emit_object):
     is_compiling.set()
     return emit(*arguments)
 
-deep, is_compiling = Model(width=24, depth=6), threading.Event()
-binding.TargetMachine.emit_object = emit
-forever(deep.step)
+is_compiling, binding.TargetMachine.emit_object = threading.Event(), emit
+square = "define float @f%d(float %%a) {{ %%b = fmul float %%a, %%a ret float %%b }}"
+text = " ".join(square % number for number in range(600))
+forever(lambda: llvm.object_code(text, target.current_target()))
 is_compiling.wait()
 raise SystemExit(7)
 """

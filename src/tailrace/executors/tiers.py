@@ -11,6 +11,7 @@ import functools
 import importlib.util
 import math
 import platform
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeAlias
@@ -37,6 +38,7 @@ PATIENCE, PATIENCE_PER_NODE = 5_000, 200
 FEWEST_CALLS, FIRST_CALL_PATIENCE = 3, 10
 # Code is tuned afresh only for sizes this many times larger or smaller, and after longer.
 SIZE_RATIO, RETUNING_PATIENCE = 6, 100
+MOST_NODES = 40_000  # LLVM's time grows faster than a step's length, and here nears a minute.
 NOT_HOT = "interpreted: it did not run for long enough to repay compiling"
 
 
@@ -65,13 +67,21 @@ class Tiers:
         self._record = Record(name, program)
         self._calls, self._lost = 0, 0.0
         self._executor, self._threads = executor, settings.threads()
-        if self._executor != "interpreter" and (obstacle := _native_obstacle()):
-            if self._executor == "native":
-                raise RuntimeError(f"the executor is native, but {obstacle}")
-            self._executor = "interpreter"
-            self._record.notes[f"interpreted: {obstacle}"] = None
-        elif self._executor == "interpreter":
-            self._record.notes["interpreted: that executor was asked for"] = None
+        if self._executor == "interpreter":
+            self._only_interpret("that executor was asked for")
+        elif obstacle := _native_obstacle():
+            self._do_without_native(obstacle)
+        elif len(program.nodes) > MOST_NODES:
+            self._only_interpret(f"it has more than {MOST_NODES:,} nodes")
+
+    def _only_interpret(self, why: str) -> None:
+        self._executor = "interpreter"
+        self._record.notes[f"interpreted: {why}"] = None
+
+    def _do_without_native(self, obstacle: str) -> None:
+        if self._executor == "native":
+            raise RuntimeError(f"the executor is native, but {obstacle}")
+        self._only_interpret(obstacle)
 
     def bind(self, sizes: Sizes, settle: Callable[[Run], None]) -> Run:
         """How to run at these sizes. `settle` is told when there is a final way to."""
@@ -107,6 +117,9 @@ class Tiers:
         return min(self._compiled, key=lambda tuned: _distance(tuned, sizes), default=None)
 
     def _compile(self, sizes: Sizes, feeds: Sequence[Array]) -> None:
+        self._record.notes.pop(NOT_HOT, None)
+        if obstacle := _loading_obstacle():
+            return self._do_without_native(obstacle)
         from .native.regions import NativeProgram
 
         native = NativeProgram(
@@ -114,7 +127,6 @@ class Tiers:
         )
         self._compiled[sizes] = native
         self._calls, self._lost = 0, 0.0
-        self._record.notes.pop(NOT_HOT, None)
         self._record.notes.update(dict.fromkeys(native.summary))
 
 
@@ -159,4 +171,19 @@ def _distance(a: Sizes, b: Sizes) -> float:
 def _native_obstacle() -> str | None:
     if platform.machine().lower() not in ("x86_64", "amd64", "aarch64", "arm64"):
         return f"no code is generated for {platform.machine()} processors"
-    return None if importlib.util.find_spec("llvmlite") else "llvmlite is not installed"
+    if sys.maxsize < 2**32:
+        return "no code is generated for a 32-bit Python"
+    is_installed = importlib.util.find_spec("llvmlite")
+    return None if is_installed else "llvmlite is not installed: pip install llvmlite"
+
+
+@functools.cache
+def _loading_obstacle() -> str | None:
+    """Asked only when code is wanted. Where the system forbids it, LLVM would crash."""
+    try:
+        from llvmlite import binding
+
+        binding.check_jit_execution()
+    except (ImportError, OSError) as error:
+        return f"llvmlite does not work here: {error}"
+    return None

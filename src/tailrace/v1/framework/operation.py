@@ -83,6 +83,8 @@ class Tensor(Symbolic):
     device = ""
     variable: Tensor | None = None
     """If set, this is no value but that variable, which each operation reads for itself."""
+    written_variable: Tensor | None = None
+    """For an assignment's output, the variable that it stands for, once that has been looked up."""
     has_declared_shape = False
 
     def __init__(self, op: Operation, value_index: int, node: engine.Node) -> None:

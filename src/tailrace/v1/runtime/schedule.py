@@ -18,9 +18,12 @@ _FETCHED = 1  # In a set of writes, the bit that stands for any other purpose.
 def written_variables(op: Operation) -> list[Tensor]:
     """An assignment's output stands for its variable too."""
     variables = []
-    for tensor in op.inputs[: op.op_type.writes]:
+    for target in op.inputs[: op.op_type.writes]:
+        tensor = target
         while tensor.variable is None:
-            tensor = tensor.op.inputs[0]
+            known = tensor.written_variable
+            tensor = tensor.op.inputs[0] if known is None else known
+        target.written_variable = tensor.variable
         variables.append(tensor.variable)
     return variables
 

@@ -233,11 +233,12 @@ def extreme(dtype: DType, highest: bool) -> float:
 
 
 def _extremum(name: str, start_high: bool) -> Primitive:
-    """NaN is passed over. Ties share the gradient."""
+    """NaN is passed over. A zero is positive, whatever the order. Ties share the gradient."""
 
     def evaluate(xp: Any, x: Any, axes: tuple[int, ...]) -> Any:
         start = extreme(x.dtype, start_high)
-        return getattr(xp, name)(xp.where(x == x, x, start), axes, initial=start)
+        found = getattr(xp, name)(xp.where(x == x, x, start), axes, initial=start)
+        return xp.where(found == 0, abs(found), found) if x.dtype.kind == "f" else found
 
     def gradient(grad: Node, out: Node, x: Node, axes: tuple[int, ...]) -> list[Node]:
         ties = cast(EQUAL(x, expand_dims(out, axes)), x.dtype)

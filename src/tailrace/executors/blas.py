@@ -1,12 +1,14 @@
-"""NumPy as the interpreter uses it: the same, but for its matrix product."""
+"""NumPy as the interpreter uses it: the same, but for its matrix product and its long sums."""
 
 from __future__ import annotations
 
 import functools
+import math
 import threading
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tailrace.engine import Array
 
@@ -17,6 +19,7 @@ from . import forking, settings
 SMALLEST_THREADED = 1 << 31
 LARGEST_LEFT_ALONE = 1 << 16  # BLAS starts no threads for these.
 LONGEST_UNBROKEN, FEWEST_ROWS = 1 << 32, 128  # Ctrl-C waits for a call to BLAS to end.
+LONGEST_PLAIN_SUM = 1024
 
 _limiting = forking.guarded(threading.RLock(), forking.LAST)
 
@@ -34,6 +37,12 @@ class Arrays:
     def __getattr__(self, name: str) -> Any:
         setattr(self, name, value := getattr(np, name))
         return value
+
+    def sum(self, x: Array, axes: tuple[int, ...] | None, dtype: DTypeLike) -> Any:
+        """Down a column NumPy adds one term at a time, and a million of them drift by 1%."""
+        terms = x.size if axes is None else math.prod(x.shape[axis] for axis in axes)
+        is_long = terms > LONGEST_PLAIN_SUM and x.dtype in (np.float16, np.float32)
+        return x.sum(axes, np.float64).astype(dtype) if is_long else x.sum(axes, dtype)
 
     def matmul(self, a: Array, b: Array) -> Array:
         if self._evenly and a.dtype == np.float32:

@@ -83,6 +83,10 @@ def _smaller(a: Value, b: Number) -> Value:
     return a.code.select(a > b, b, a)
 
 
+def _one_zero(x: Value) -> Value:
+    return x + 0.0 if x.dtype.kind == "f" else x
+
+
 def _keeping_nan(rule: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
     return lambda a, b: (
         a.code.select(b.differs(b), b, rule(a, b)) if a.dtype.kind == "f" else rule(a, b)
@@ -257,6 +261,6 @@ RULES: dict[str, Callable[..., Value]] = {
     "select": lambda condition, a, b: condition.code.select(condition, a, b),
     "philox": _philox,
     # The reductions. Their first operand is the result so far, so NaN is passed over.
-    "max": _larger,
-    "min": _smaller,
+    "max": lambda so_far, x: _larger(so_far, _one_zero(x)),
+    "min": lambda so_far, x: _smaller(so_far, _one_zero(x)),
 }

@@ -93,8 +93,8 @@ class Contractions(Sources):
     def _written_out(self, node: Node) -> Source:
         [x], axes, combine = node.inputs, node.attrs["axes"], REDUCTIONS[node.primitive]
         source, first = self.sources[x], list[Expression]()
-        if combine in ("max", "min"):  # They pass over NaN, unless it comes first.
-            start = engine.extreme(node.dtype, combine == "min")
+        if combine != "multiply":  # A NaN or a -0 that came first would not be passed over.
+            start = 0 if combine == "add" else engine.extreme(node.dtype, combine == "min")
             first.append(Literal(np.array(start, node.dtype).tobytes(), node.dtype))
 
         def term(indices: Indices, position: Sequence[int]) -> Expression:

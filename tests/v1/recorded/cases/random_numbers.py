@@ -1,4 +1,4 @@
-"""Random operations with a seed, their own or the graph's, give TensorFlow's numbers, run after run."""
+"""Random operations give TensorFlow's numbers, from their own seed or the graph's."""
 
 
 def drawn(build):

@@ -80,6 +80,65 @@ def recurrence(x, start, w):
     return stacked + last
 
 
+def network(x, w, b, reverse=False):
+    """A recurrence along the second axis, whose weight gradients are summed over rows and trips."""
+
+    def step(given):
+        state, row, w, b = given
+        gates = e.TANH(e.concat([row, state], 1) @ (w * 0.1) + b)
+        state = e.take(gates, 1, 0, 16) * state + e.take(gates, 1, 16, 16)
+        return e.Outcome([state, state * e.constant(np.arange(16), x.dtype)])
+
+    start = e.full([rows(x), 16], 0.5, x.dtype)
+    last, stacked = e.scan(step, [start], [x], [w, b], 1, reverse, may_unroll=False).results
+    return stacked + e.expand_dims(last, 1)
+
+
+def nested(x, w):
+    """The outer loop swaps what it carries, and the inner one is in a branch."""
+
+    def inner(given):
+        state, row, w = given
+        return e.Outcome([e.SIN(state @ w + row)])
+
+    def looping(given):
+        state, rows, w = given
+        return e.scan(inner, [state], [rows], [w], 1, may_unroll=False)
+
+    def outer(given):
+        a, b, rows, flag, w = given
+        [a] = e.cond(flag, looping, lambda given: e.Outcome([-given[0]]), [a, rows, w]).results
+        return e.Outcome([b, a])
+
+    start, flags = total(x, [1, 2]), e.constant([True, False, True])
+    ends = e.scan(
+        outer, [start, -start], [e.transpose(x, [1, 0, 2, 3]), flags], [w], may_unroll=False
+    )
+    return ends.results[0] * ends.results[1]
+
+
+def filled(x, count):
+    """A loop that adds to one row of what it carries at each trip."""
+
+    def trip(given):
+        _, left, table = given
+        row = e.gather(table, left % 5)
+        return e.Outcome([left > 1, left - 1, e.scatter_add(table, (left + 2) % 5, row * 0.5)])
+
+    return e.while_loop(trip, [count > 0, count, x], []).results[2]
+
+
+def one_sum(x, y, w):
+    """Products and sums that go into one total, and a product of which only a part is used."""
+    wide = e.take(x @ w, 1, 3, 17)
+    return (
+        flipped(x) @ wide
+        + flipped(y) @ wide
+        + flipped(x * y) @ (wide * 2)
+        + (total(wide, 0) + total(wide * wide, 0))
+    )
+
+
 def repeated(x, count):
     def trip(given):
         _, left, y, x = given
@@ -281,6 +340,16 @@ CASES = {
     "check": (lambda x: e.check(x, x < 5, "too large") * 2, (N, 4)),
     "scan": (recurrence, (N, 4), (4,), (4,)),
     "while": (repeated, (N, 4), whole(low=1, high=4)),
+    "scan, network": (network, (N, 5, 3), (19, 32), (32,)),
+    "scan, backwards": (
+        lambda *inputs: network(*inputs, reverse=True),
+        (N, 3, 17),
+        (33, 32),
+        (32,),
+    ),
+    "scan, nested": (nested, (N, 3, 2, 4), Input((4, 4), low=-0.5, high=0.5)),
+    "while, filling rows": (filled, (5, 18), whole(low=0, high=8)),
+    "sum of products": (one_sum, (N, 20), (N, 20), (20, 24)),
     "cond": (branched, (N, 4), (4, 4)),
     "watch": (lambda x: e.WATCH(x) * x, (N, 4)),
     "random words": (

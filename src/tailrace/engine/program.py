@@ -66,8 +66,9 @@ class Program:
 
     @property
     def arrays(self) -> list[Node]:
-        """The constants that the listing does not spell out, in the order that it names them."""
-        return [node for node in self.nodes if node.value is not None and node.rank]
+        """The constants that the listing does not spell out, and then those of each body."""
+        own = [node for node in self.nodes if node.value is not None and node.rank]
+        return own + [x for node in self.nodes for body in bodies(node) for x in body.arrays]
 
     def check(self) -> None:
         """Assert that every node has the type that its primitive gives it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -40,7 +40,7 @@ class JaxStep:
         self._unchanged = {x: cell for x, cell in cell_of.items() if x not in program.updates}
         # One that is not read may be anything: a branch is given its other side's operands.
         self._fed = {at: x for at, x in enumerate(program.feeds) if x in program.reads}
-        self._arrays = {x: np.asarray(x.value) for x in _arrays(program)}
+        self._arrays = {x: np.asarray(x.value) for x in program.arrays}
         self._large = {
             x: array for x, array in self._arrays.items() if array.size > LARGEST_INLINED
         }
@@ -158,13 +158,6 @@ def _next_state(program: Program, trace: Trace) -> list[Value]:
             value = RULES[scatter.primitive](value, indices, rows)
         state.append(value)
     return state
-
-
-def _arrays(program: Program) -> Iterator[Node]:
-    yield from program.arrays
-    for node in program.nodes:
-        for body in engine.bodies(node):
-            yield from _arrays(body)
 
 
 def _checks_of_feeds(program: Program) -> list[Node]:

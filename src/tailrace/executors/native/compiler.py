@@ -8,6 +8,7 @@ from . import frame, llvm
 from .codegen.step import write_step
 from .manifest import Manifest, Outlook
 from .planning.costs import Costs
+from .planning.invariants import hoist_invariants
 from .planning.kernels import Role
 from .planning.layout import choose_layouts
 from .planning.memory import Memory
@@ -18,7 +19,7 @@ from .target import Target
 
 def compile_program(program: Program, outlook: Outlook, target: Target) -> tuple[Manifest, bytes]:
     costs = Costs(target, outlook.sizes)
-    kernels = choose_layouts(translate(program, outlook), costs)
+    kernels = hoist_invariants(choose_layouts(translate(program, outlook), costs))
     plan = schedule(kernels, costs, outlook.threads)
     memory = Memory(plan, frame.SIZES + len(outlook.sizes))
     text = write_step(plan, memory, costs, program)
@@ -56,5 +57,6 @@ def _summary(plan: Plan) -> str:
             count, split = len(group.tasks), group.split
             tiles = f" over {split.units} by {group.tile}" if split else ""
             groups.append(f"{count} kernel{'s' * (count > 1)}{tiles}")
-        phases.append(", ".join(groups) + f" on {plan.chunks} threads" * phase.is_parallel)
+        threads = f" on {plan.chunks} threads" * phase.is_parallel
+        phases.append(", ".join(groups) + threads + " in a loop or a branch" * bool(phase.blocks))
     return "; ".join(phases)

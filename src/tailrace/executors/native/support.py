@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from tailrace import engine
@@ -21,7 +23,8 @@ OTHERS = (
     engine.CHECK,
     engine.CUMULATIVE_SUM,
 )
-COMPILED = frozenset((*LEAVES, *REDUCTIONS, *VIEWS, *SPREADS, *INDEXING, *OTHERS))
+COMPOUNDS = (engine.LOOP, engine.COND, engine.PART)
+COMPILED = frozenset((*LEAVES, *REDUCTIONS, *VIEWS, *SPREADS, *INDEXING, *OTHERS, *COMPOUNDS))
 
 
 def data_operands(node: Node) -> tuple[Node, ...]:
@@ -30,6 +33,8 @@ def data_operands(node: Node) -> tuple[Node, ...]:
         return node.inputs[:2]
     if node.primitive in (*VIEWS, *SPREADS):
         return node.inputs[:1]
+    if node.primitive is engine.LOOP:
+        return node.inputs[1:]
     return () if node.primitive is engine.IOTA else node.inputs
 
 
@@ -47,6 +52,8 @@ def obstacle(node: Node) -> str | None:
     primitive = node.primitive
     if not (primitive.elementwise or primitive in COMPILED):
         return "it has no native rule"
+    if primitive in COMPOUNDS:
+        return _compound_obstacle(node.inputs[0] if primitive is engine.PART else node)
     for x in (node, *data_operands(node)):
         if reason := storage_obstacle(x):
             return reason
@@ -65,6 +72,21 @@ def obstacle(node: Node) -> str | None:
     if primitive is engine.POWER and node.dtype.kind != "f":
         return "it is an integer power"
     return None
+
+
+def _compound_obstacle(node: Node) -> str | None:
+    """A loop or a branch is compiled whole, or else the interpreter calls its bodies."""
+    bodies = engine.bodies(node)
+    if node.primitive is engine.LOOP:
+        trips, stacks = engine.dim_of(node.inputs[0]), bodies[0].results[node.attrs["carried"] :]
+        if trips in (engine.UNKNOWN, 0) or (stacks and node.attrs["conditional"]):
+            return "data decides how many trips it keeps"
+    elif len({tuple(x.type for x in body.results) for body in bodies}) > 1:
+        return "its sides give other shapes"
+    held = [*data_operands(node), *(x for body in bodies for x in (*body.feeds, *body.results))]
+    inner = (x for body in bodies for x in body.nodes if x.primitive not in (*LEAVES, engine.PART))
+    reasons = itertools.chain(map(storage_obstacle, held), map(obstacle, inner))
+    return next(filter(None, reasons), None)
 
 
 def without_ones(shape: Shape) -> Shape:

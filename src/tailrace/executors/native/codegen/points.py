@@ -93,7 +93,7 @@ class Point:
         if isinstance(expression.of, Size):
             return arithmetic.cast(code.integer(length_of(code, expression.of)), dtype)
         narrow = I32 if dtype == I32 else I64
-        position = code.integer(self.scope.position(expression.of, self.at) + expression.of.offset)
+        position = code.integer(self.scope.value(expression.of, self.at))
         position = position.resized(narrow)
         if self.lanes and (step := dict(expression.of.terms).get(self.lanes)):
             position = position + code.vector(range(0, step * self.width, step), narrow)
@@ -104,7 +104,7 @@ class Point:
         match expression:
             case Apply("philox", (*_, Position(Index() as index))) if self.width >= 4:
                 if (self.lanes, 1) in index.terms:
-                    return self.scope.position(index, self.at) + index.offset
+                    return self.scope.value(index, self.at)
         return None
 
     def _pointers(self, access: Access) -> Value:

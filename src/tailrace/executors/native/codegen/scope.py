@@ -138,12 +138,25 @@ class Scope:
         if buffer.is_partial:
             copy, numbers[0] = copy + numbers[0], 0
         offsets: list[Integer] = [self.given(number) if number else 0 for number in numbers]
+        offsets = [x + self.shift(index) for x, index in zip(offsets, indices, strict=True)]
         if place.cut is not None:
             offsets[place.cut] -= self._start * place.scale
         address = code.load(frame_word(code, self.given(place.word) + copy), POINTER)
         for offset, stride in zip(offsets, strides, strict=True):
             address = code.offset(address, times(offset, stride), buffer.dtype)
         return address
+
+    def shift(self, index: Index) -> Integer:
+        """What the trips that are under way add to an index."""
+        total: Integer = 0
+        with self.code.at_top():
+            for block, step in index.trips:
+                word = frame_word(self.code, self.given(self.memory.trip_words[block]))
+                total = total + self.code.load(word, I64) * step
+        return total
+
+    def value(self, index: Index, at: Mapping[Axis, Integer]) -> Integer:
+        return self.position(index, at) + index.offset + self.shift(index)
 
     def stride(self, access: Access, axis: Axis | None) -> Integer:
         """How many elements an access moves by for one step of a loop."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from tailrace.engine import Program
 
 from .. import frame
 from ..planning.costs import Costs
 from ..planning.fusion import Task
-from ..planning.kernels import Product, Role, Transposition
+from ..planning.kernels import Block, Product, Role, Transposition
 from ..planning.memory import Memory
 from ..planning.schedule import Phase, Plan
 from ..planning.tiling import Group, chunk_start, shares
@@ -41,7 +42,7 @@ def write_step(plan: Plan, memory: Memory, costs: Costs, program: Program) -> st
                 _write_group(code, group, calls, plan.chunks, alarm)
     with module.function("step", [POINTER, POINTER], I64) as code:
         take_arrays(code, memory, program)
-        _run_phases(code, plan)
+        _run_phases(code, plan, memory)
     return str(module)
 
 
@@ -107,7 +108,24 @@ def _write_group(
         again.set(position.get() < stop)
 
 
-def _run_phases(code: Code, plan: Plan) -> None:
+@contextlib.contextmanager
+def _trips(code: Code, block: Block, memory: Memory) -> Iterator[None]:
+    """Write a block's loop. Kernels find the trip's number in the frame."""
+    count, done = length_of(code, block.trips), Variable(code.integer(0))
+    with code.repeat() as again:
+        goes_on = done.get() < count
+        if block.condition:
+            flag = code.load(frame_word(code, memory.places[block.condition].word), POINTER)
+            goes_on = goes_on & code.load(flag, BOOL).equals(block.runs_if)
+        again.set(goes_on)
+        with code.when(goes_on):
+            trip = count - 1 - done.get() if block.reverse else done.get()
+            code.store(trip, frame_word(code, memory.trip_words[block]))
+            done.set(done.get() + 1)
+            yield
+
+
+def _run_phases(code: Code, plan: Plan, memory: Memory) -> None:
     frame_address, mode = code.arguments[0], flush_denormals(code)
 
     def is_set(word: int) -> Value:
@@ -124,7 +142,18 @@ def _run_phases(code: Code, plan: Plan) -> None:
         forked = code.offset(code.load(frame_word(code, frame.POOL), POINTER), frame.FORKED, I64)
         leave_if(code.load(forked, I64).differs(0), frame.WORKERS_GONE)
     first_store = next(filter(_stores_state, plan.phases), None)
+    entered: list[tuple[Block, contextlib.ExitStack]] = []
+
+    def enter(blocks: Sequence[Block]) -> None:
+        while tuple(block for block, _ in entered) != tuple(blocks[: len(entered)]):
+            entered.pop()[1].close()
+        for block in blocks[len(entered) :]:
+            entered.append((block, stack := contextlib.ExitStack()))
+            stack.enter_context(_trips(code, block, memory))
+            leave_if(_has_rung(code, frame.ALARM), frame.INTERRUPTED)
+
     for number, phase in enumerate(plan.phases):
+        enter(phase.blocks)
         if phase is first_store:
             leave_if(_has_rung(code, frame.ALARM), frame.INTERRUPTED)
         function = Value(code, f"@phase{number}", POINTER)
@@ -138,6 +167,7 @@ def _run_phases(code: Code, plan: Plan) -> None:
                 code.invoke(function.name, [frame_address, chunk])
         if any(task.kernel.checks for group in phase.groups for task in group.tasks):
             leave_if(is_set(frame.FAILED), frame.CHECK_FAILED)
+    enter(())
     leave_if(is_set(frame.NON_FINITE), frame.DONE_BUT_NON_FINITE)
     set_float_mode(code, mode)
     code.leave(code.integer(frame.DONE))

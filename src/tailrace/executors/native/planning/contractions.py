@@ -6,14 +6,14 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tailrace import engine
 from tailrace.engine import Node, Program
 
-from ..support import REDUCTIONS, data_operands
+from ..support import REDUCTIONS
 from .indices import Indices, broadcast_indices, element, loops_over
 from .kernels import (
     Access,
@@ -35,18 +35,29 @@ NARROWEST_PART = 16  # Of a product whose columns are used apart.
 
 
 class Contractions(Sources):
-    def __init__(self, program: Program, uses: Counter[Node], sizes: Sequence[int]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        uses: Counter[Node],
+        sizes: Sequence[int],
+        running: Mapping[Node, Buffer],
+    ) -> None:
+        """`running` has the buffers of the state that may be added to in place."""
         super().__init__()
         self.sizes = sizes
         self.only_sliced = _only_sliced(program, uses)
         # Terms that are only added to each other go into one buffer. The last of them to be
         # computed stands for their sum, and the others are absorbed.
-        groups = _summed_together(program, uses, self._can_run_on)
-        self.totals = {
-            term: total for group in groups for total in [temporary(group[0])] for term in group
-        }
-        self.continuing = {term for group in groups for term in group[1:]}
-        self.absorbed = {term for group in groups for term in group[:-1]}
+        self.totals: dict[Node, Buffer] = {}
+        self.continuing: set[Node] = set()
+        self.absorbed: set[Node] = set()
+        for total, terms in _sums(program, uses).items():
+            start = [x for x in terms if x in running and program.updates.get(x) is total]
+            group = [*start[: uses[total] == 1], *filter(self._can_run_on, terms)]
+            if len(group) > 1:
+                self.totals |= dict.fromkeys(group, running.get(group[0]) or temporary(total))
+                self.continuing.update(group[1:])
+                self.absorbed.update(group[:-1])
 
     def _terms(self, node: Node) -> int:
         shape = node.inputs[0].shape
@@ -146,17 +157,15 @@ def _only_sliced(program: Program, uses: Counter[Node]) -> set[Node]:
     }
 
 
-def _summed_together(
-    program: Program, uses: Counter[Node], is_term: Callable[[Node], bool]
-) -> list[list[Node]]:
+def _sums(program: Program, uses: Counter[Node]) -> dict[Node, list[Node]]:
     """For each tree of additions, those of its terms that nothing else uses, in running order."""
     roots: dict[Node, Node] = {}
-    groups: dict[Node, list[Node]] = defaultdict(list)
+    terms: dict[Node, list[Node]] = defaultdict(list)
     for node in reversed(program.nodes):
         if node.primitive is engine.ADD and len({*node.inputs}) == 2:
-            for x in data_operands(node):
+            for x in node.inputs:
                 if uses[x] == 1 and x.shape == node.shape:
                     roots[x] = roots.get(node, node)
-        elif node in roots and is_term(node):
-            groups[roots[node]].append(node)
-    return [group[::-1] for group in groups.values() if len(group) > 1]
+        elif node in roots:
+            terms[roots[node]].append(node)
+    return {total: group[::-1] for total, group in terms.items()}

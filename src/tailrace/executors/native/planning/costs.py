@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from tailrace.engine import Dim, DType, resolve
 
+from ...tiers import USUAL_TRIPS
 from ..target import Target
-from .kernels import Access, Apply, Axis, Buffer, Kernel, Product, Transposition, parts
+from .kernels import Access, Apply, Axis, Block, Buffer, Kernel, Product, Transposition, parts
 
 # What a kernel can count on keeping in each cache.
 L1_BYTES, L2_BYTES, L3_BYTES = 32 << 10, 512 << 10, 8 << 20
@@ -66,12 +67,17 @@ class Costs(NamedTuple):
         return math.prod(map(self.length, buffer.shape)) * buffer.dtype.itemsize
 
     def touched(self, access: Access) -> int:
-        """In bytes. Of a table, that is only the rows that are chosen."""
+        """In bytes. Of a table or a sequence, that is only the rows that are read."""
         whole = self.bytes(access.buffer)
-        return (
-            min(whole, self.points({*access.axes}) * access.dtype.itemsize)
-            if access.choices
-            else whole
+        if any(index.chosen or index.trips for index in access.indices):
+            return min(whole, self.points({*access.axes}) * access.dtype.itemsize)
+        return whole
+
+    def runs(self, blocks: Iterable[Block]) -> int:
+        """How often a kernel in these blocks is expected to run."""
+        return math.prod(
+            min(self.length(x.trips), USUAL_TRIPS) if x.condition else self.length(x.trips)
+            for x in blocks
         )
 
     def lanes(self, dtype: DType) -> int:

@@ -27,6 +27,25 @@ class Axis:
         return self.extent // self.scale
 
 
+@dataclass(eq=False)
+class Block:
+    """The body of a loop or of a branch: kernels that run so many times, in turn.
+
+    Each trip first needs the `condition`, if there is one, to hold what it `runs_if`.
+    """
+
+    trips: Dim
+    reverse: bool = False
+    condition: Buffer | None = None
+    carried: frozenset[Buffer] = frozenset()
+    runs_if: bool = True
+
+    @property
+    def lasting(self) -> frozenset[Buffer]:
+        """The buffers that matter beyond the last kernel that reads them."""
+        return self.carried | {self.condition} if self.condition else self.carried
+
+
 class Index(NamedTuple):
     """A position along one dimension: a sum of multiples of loop variables, and an offset.
 
@@ -36,19 +55,27 @@ class Index(NamedTuple):
     terms: tuple[tuple[Axis, int], ...] = ()
     offset: int = 0
     chosen: Expression | None = None
+    trips: tuple[tuple[Block, int], ...] = ()  # More of the offset: multiples of trips' numbers.
+
+    @property
+    def is_shifted(self) -> bool:
+        return bool(self.offset or self.trips)
 
     @property
     def axis(self) -> Axis | None:
         """The loop variable, if the position is just that."""
-        plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.offset
+        plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.is_shifted
         return self.terms[0][0] if plain else None
 
     def scaled(self, factor: int, offset: int = 0) -> Index:
         terms = tuple((axis, step * factor) for axis, step in self.terms)
-        return Index(terms, self.offset * factor + offset)
+        trips = tuple((block, step * factor) for block, step in self.trips)
+        return Index(terms, self.offset * factor + offset, trips=trips)
 
     def plus(self, other: Index) -> Index:
-        return Index(self.terms + other.terms, self.offset + other.offset)
+        return Index(
+            self.terms + other.terms, self.offset + other.offset, trips=self.trips + other.trips
+        )
 
 
 def along(axis: Axis) -> Index:
@@ -109,7 +136,7 @@ class Access(NamedTuple):
         if axis is None or self.axes.count(axis) != 1:
             return None
         for dimension, index in enumerate(self.indices):
-            if index.terms and index.terms[0][0] is axis and not index.offset:
+            if index.terms and index.terms[0][0] is axis and not index.is_shifted:
                 (_, step), *inner = index.terms
                 reach = sum((x.extent - 1) * n if n > 0 else step for x, n in inner)
                 is_batch = isinstance(axis.extent, Size) or (
@@ -169,6 +196,7 @@ class Kernel:
     axes: tuple[Axis, ...]
     statements: tuple[Statement, ...]
     lanes: Axis | None = None
+    blocks: tuple[Block, ...] = ()  # Those that it lies in, from the outermost.
 
     @cached_property
     def reads(self) -> list[Access]:
@@ -283,7 +311,7 @@ def substituted(
 
     def index(old: Index) -> Index:
         terms = tuple((axes.get(axis, axis), step) for axis, step in old.terms)
-        return Index(terms, old.offset, old.chosen and expression(old.chosen))
+        return Index(terms, old.offset, old.chosen and expression(old.chosen), old.trips)
 
     def access(old: Access) -> Access:
         return accesses.get(old) or Access(old.buffer, tuple(map(index, old.indices)))

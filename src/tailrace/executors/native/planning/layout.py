@@ -16,6 +16,7 @@ from .kernels import (
     Access,
     Apply,
     Axis,
+    Block,
     Buffer,
     Expression,
     Kernel,
@@ -45,12 +46,14 @@ class _Layout:
         self.kernels: list[Kernel] = []
         self.copies: dict[Hashable, Buffer] = {}
         self.wanted = _wanted_layouts(kernels)
-        self.readers = Counter(
-            _elements(x) for kernel in kernels for x in kernel.reads if x.buffer.role is Role.STATE
-        )
+        self.readers = Counter[Hashable]()
+        for kernel in kernels:
+            for access in (x for x in kernel.reads if x.buffer.role is Role.STATE):
+                self.readers[_elements(access)] += costs.runs(kernel.blocks)
+        self.blocks: tuple[Block, ...] = ()
 
     def place(self, kernel: Kernel) -> None:
-        costs = self.costs
+        costs, self.blocks = self.costs, kernel.blocks
         target, options = kernel.statements[0].target, _lane_options(kernel)
         lanes = min(reversed(options), key=lambda axis: self.cycles(kernel, axis), default=None)
         if target and target.buffer.inner is None:
@@ -74,7 +77,7 @@ class _Layout:
         costs = self.costs
         own = costs.kernel(kernel, lanes)
         for access in (*_read_as_vectors(kernel, lanes), *_written_as_vectors(kernel, lanes)):
-            if access.buffer.inner is not None and _copy_key(access, lanes) not in self.copies:
+            if access.buffer.inner is not None and self.copy_key(access, lanes) not in self.copies:
                 is_gathered = access.contiguous_axis is not lanes and not self.to_copy(
                     kernel, [access], lanes
                 )
@@ -137,11 +140,15 @@ class _Layout:
 
     def conformed(self, access: Access, lanes: Axis | None) -> Access:
         """The same elements, in a buffer that is contiguous along `lanes`."""
-        key, copy = _copy_key(access, lanes), _fresh(access, lanes)
+        key, copy = self.copy_key(access, lanes), _fresh(access, lanes)
         if key not in self.copies:
             self.copies[key] = copy.buffer
             self.copy(access, copy)
         return copy._replace(buffer=self.copies[key])
+
+    def copy_key(self, access: Access, lanes: Axis | None) -> Hashable:
+        """A copy is made within a block, and is good only there."""
+        return _elements(access), [axis is lanes for axis in access.axes].index(True), self.blocks
 
     def copy(self, source: Access, target: Access) -> None:
         axes = {axis: Axis(axis.extent) for axis in source.axes}
@@ -150,7 +157,7 @@ class _Layout:
         assert inner is not None
         crosses = source.contiguous_axis not in (None, inner) and target.contiguous_axis
         kind = Transposition if crosses else Kernel
-        self.kernels.append(kind(tuple(axes.values()), statements, axes[inner]))
+        self.kernels.append(kind(tuple(axes.values()), statements, axes[inner], self.blocks))
 
 
 def _lane_options(kernel: Kernel) -> Sequence[Axis]:
@@ -184,11 +191,7 @@ def _fresh(access: Access, lanes: Axis | None) -> Access:
 def _elements(access: Access) -> Hashable:
     """The same for accesses of different kernels that cover the same elements in the same way."""
     steps = [([(axis.extent, step) for axis, step in i.terms], i.offset) for i in access.indices]
-    return access.buffer, repr(steps)
-
-
-def _copy_key(access: Access, lanes: Axis | None) -> Hashable:
-    return _elements(access), [axis is lanes for axis in access.axes].index(True)
+    return access.buffer, repr(steps), tuple(index.trips for index in access.indices)
 
 
 def _wanted_layouts(kernels: Iterable[Kernel]) -> dict[Buffer, int]:

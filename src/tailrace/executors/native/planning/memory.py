@@ -32,6 +32,9 @@ class Memory:
         kernels = [task.kernel for group in plan.groups for task in group.tasks]
         users = Counter(buffer for kernel in kernels for buffer in kernel.buffers)
         self._in_registers = {x for kernel in kernels for x in _passed_on(kernel) if users[x] == 1}
+        blocks = dict.fromkeys(block for kernel in kernels for block in kernel.blocks)
+        self._in_registers.difference_update(*(block.lasting for block in blocks))
+        self.trip_words = {block: self._new_words(1) for block in blocks}
         for group in plan.groups:
             self._place(group)
 

@@ -37,20 +37,27 @@ class Sources:
     def __init__(self) -> None:
         self.kernels: list[Kernel] = []
         self.sources: dict[Node, Source] = {}
+        self.homes: dict[Node, Source] = {}  # Where a node must end up, and so may as well be kept.
 
     def emit(self, axes: Sequence[Axis], target: Access | None, value: Expression) -> None:
         self.kernels.append(Kernel(tuple(axes), (Statement(target, value),)))
 
-    def copy(self, shape: Shape, source: Source, target: Buffer) -> None:
+    def write(self, shape: Shape, source: Source, place: Source) -> None:
         axes, indices = loops_over(shape)
-        self.emit(axes, element(target, shape, indices), source.at(indices))
+        target, value = place.at(indices), source.at(indices)
+        assert isinstance(target, Access)
+        if target != value:
+            self.emit(axes, target, value)
+
+    def copy(self, shape: Shape, source: Source, target: Buffer) -> None:
+        self.write(shape, source, loaded(target, shape))
 
     def store(self, node: Node) -> Source:
         """Compute a node into a buffer, which all its later users read."""
-        buffer = temporary(node)
-        self.copy(node.shape, self.sources[node], buffer)
-        self.sources[node] = loaded(buffer, node.shape)
-        return self.sources[node]
+        place = self.homes.pop(node, None) or loaded(temporary(node), node.shape)
+        self.write(node.shape, self.sources[node], place)
+        self.sources[node] = place
+        return place
 
     def zeros(self, shape: Shape, dtype: engine.DType) -> Buffer:
         buffer, zero = Buffer(without_ones(shape), dtype), Literal(bytes(dtype.itemsize), dtype)

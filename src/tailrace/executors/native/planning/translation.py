@@ -1,14 +1,8 @@
-"""Turns a Program's nodes into kernels.
-
-A node is a function from indices to an expression. Views change the indices, and arithmetic that
-is used once is inlined. Everything else is computed into a buffer by a kernel of its own.
-"""
+"""Turns a Program into kernels: its nodes, its loops and branches, and the stores that end it."""
 
 from __future__ import annotations
 
-import operator
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,48 +12,32 @@ from tailrace.engine import Node, Program
 from ...row_updates import row_updates
 from ...storage import inner_dimension, row_room
 from ..manifest import Outlook
-from ..support import REDUCTIONS, data_operands, without_ones
-from .contractions import Contractions
-from .convolutions import convolve_in_place
-from .costs import OPERATION_CYCLES
-from .indices import (
-    Indices,
-    element,
-    loops_over,
-    merged_indices,
-    under_slice,
-    under_window,
-)
-from .kernels import (
-    Access,
-    Apply,
-    Buffer,
-    Expression,
-    Index,
-    Kernel,
-    Literal,
-    Position,
-    Role,
-    Scattering,
-    Statement,
-    parts,
-)
+from ..support import without_ones
+from .indices import Indices, element, loops_over
+from .kernels import Access, Block, Buffer, Index, Kernel, Literal, Role, parts
+from .rules import Rules
 from .sources import Source, loaded, temporary
-
-LARGEST_INLINED = 32  # Operations in one expression. It bounds recursion and register pressure.
-LARGEST_REPEATED = 20  # A scalar this cheap is worked out again rather than passed between cores.
-MOST_REPEATED_STEPS = 3  # On one array, such as a scale, a shift and a ReLU.
 
 
 def translate(program: Program, outlook: Outlook) -> list[Kernel]:
     """The kernels, in a right order."""
-    kernels = _without_unused(_Translation(program, outlook).kernels)
-    # Windows are copied out where they are used, but must not see state that has been updated.
-    return sorted(kernels, key=lambda x: any(y.buffer.role is Role.STATE for y in x.writes))
+    feeds = {}
+    for number, x in enumerate(program.feeds):
+        if x in program.reads:
+            buffer = _external(x, Role.FEED, number)
+            buffer.mostly_zeros = number in outlook.mostly_zeros
+            feeds[x] = loaded(buffer, x.shape)
+    state = {x: _external(x, Role.STATE, number) for number, x in enumerate(program.state)}
+    results = [
+        loaded(_external(x, Role.RESULT, number), x.shape)
+        for number, x in enumerate(program.results)
+    ]
+    return _without_unused(_Translation(program, outlook.sizes, 0, feeds, state, results).kernels)
 
 
 def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
-    kept, used = [], set[Buffer]()
+    kept = []
+    used = {x for kernel in kernels for block in kernel.blocks for x in block.lasting}
     for kernel in reversed(kernels):
         written = (access.buffer for access in kernel.writes)
         if kernel.checks or any(x.role is not Role.TEMPORARY or x in used for x in written):
@@ -68,246 +46,124 @@ def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
     return kept[::-1]
 
 
-class _Translation(Contractions):
-    def __init__(self, program: Program, outlook: Outlook) -> None:
-        uses = _count_uses(program)
-        super().__init__(program, uses, outlook.sizes)
-        self.given = {
-            x: _external(x, role, number)
-            for role, nodes in (
-                (Role.CONSTANT, program.arrays),
-                (Role.FEED, program.feeds),
-                (Role.STATE, program.state),
-            )
-            for number, x in enumerate(nodes)
-            if role is not Role.FEED or x in program.reads
-        }
-        for feed in program.reads & {program.feeds[number] for number in outlook.mostly_zeros}:
-            self.given[feed].mostly_zeros = True
-        self.read_back = _read_back(program, uses)
+class _Translation(Rules):
+    """A whole Program, or a body, whose state is what its loop carries.
+
+    `results` are the places that the results are written to.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        sizes: Sequence[int],
+        first_array: int,
+        feeds: Mapping[Node, Source],
+        state: Mapping[Node, Buffer],
+        results: Sequence[Source],
+    ) -> None:
+        # A run that fails must change nothing, so only what a loop carries may be added to early.
+        running = {x: buffer for x, buffer in state.items() if buffer.role is Role.TEMPORARY}
+        super().__init__(program, sizes, running)
+        self.state, self.bundles = state, dict[Node, list[Source]]()
+        arrays = [x for x in program.nodes if x.value is not None and x.rank]
+        for number, x in enumerate(arrays, first_array):
+            self.given[x] = loaded(_external(x, Role.CONSTANT, number), x.shape)
+        self.next_array = first_array + len(arrays)
+        self.given |= {**feeds, **{x: loaded(buffer, x.shape) for x, buffer in state.items()}}
+        self.homes = dict(zip(program.results, results, strict=True)) if running else {}
         self.in_place = row_updates(program)
         deferred = {node for nodes in self.in_place.values() for node in nodes}
-        self.add([node for node in program.nodes if node not in deferred], uses)
-        for number, node in enumerate(program.results):
-            self.copy(node.shape, self.sources[node], _external(node, Role.RESULT, number))
+        self.add([node for node in program.nodes if node not in deferred])
+        for node, place in zip(program.results, results, strict=True):
+            self.write(node.shape, self.sources[node], place)
         self.store_updates(program)
 
-    def add(self, nodes: Sequence[Node], uses: Counter[Node]) -> None:
-        for node in nodes:
-            source = self.translate(node)
-            if engine.count(node.shape) == 1:
-                source = source._replace(is_uniform=True)
-            self.sources[node] = source
-            is_shared = uses[node] > 1 and source.computes and not self.is_repeatable(node)
-            if is_shared or source.size > LARGEST_INLINED:
-                self.store(node)
+    def inside(
+        self,
+        block: Block,
+        body: Program,
+        feeds: Mapping[Node, Source],
+        carried: Mapping[Node, Buffer],
+        results: Sequence[Source],
+    ) -> None:
+        for kernel in _Translation(
+            body, self.sizes, self.next_array, feeds, carried, results
+        ).kernels:
+            kernel.blocks = (block, *kernel.blocks)
+            self.kernels.append(kernel)
+        self.next_array += len(body.arrays)
 
-    def is_repeatable(self, node: Node) -> bool:
-        """Whether to work a value out for each use costs less than to store and load it."""
-        source = self.sources[node]
-        if source.is_uniform or source.size > LARGEST_REPEATED:
-            return source.size <= LARGEST_REPEATED
-        axes, indices = loops_over(node.shape)
-        found = set(parts(source.at(indices)))
-        functions = [x.function for x in found if isinstance(x, Apply)]
-        loads = [x for x in found if isinstance(x, Access) and len(x.axes) >= len(axes)]
-        is_light = len(functions) <= MOST_REPEATED_STEPS and OPERATION_CYCLES.keys().isdisjoint(
-            functions
-        )
-        return (
-            is_light
-            and len(loads) == 1
-            and not loads[0].choices
-            and loads[0].dtype == node.dtype
-            and len(axes) > 2
-        )
+    def loop(self, node: Node, *operands: Node) -> Source:
+        body, carried, sequences = (node.attrs[key] for key in ("body", "carried", "sequences"))
+        trips = engine.dim_of(node.inputs[0])
+        buffers = {feed: temporary(feed) for feed in body.feeds[:carried]}
+        ends = [loaded(buffer, feed.shape) for feed, buffer in buffers.items()]
+        for x, place in zip(operands, ends, strict=False):
+            self.write(x.shape, self.sources[x], place)
+        condition = buffers[body.feeds[0]] if node.attrs["conditional"] else None
+        block = Block(trips, node.attrs["reverse"], condition, frozenset(buffers.values()))
 
-    def translate(self, node: Node) -> Source:
-        primitive, dtype = node.primitive, node.dtype
-        if node.value is not None and node.rank == 0:
-            literal = Literal(node.value.tobytes(), dtype)
-            return Source(lambda indices: literal)
-        if node in self.given:
-            return loaded(self.given[node], node.shape)
-        if primitive is engine.EXTENT:
-            return Source(lambda indices: Position(node.attrs["size"], dtype))
-        if primitive is engine.IOTA:
-            return Source(lambda indices: Position(indices[0], dtype))
-        if primitive is engine.ADD and not self.absorbed.isdisjoint(node.inputs):
-            rest = [x for x in node.inputs if x not in self.absorbed]
-            self.absorbed.update([] if rest else [node])
-            return self.repeated(rest[0], node.shape) if rest else self.sources[node.inputs[0]]
-        if primitive.elementwise:
-            return self.elementwise(node)
-        if primitive in REDUCTIONS:
-            return self.reduction(node)
-        source: Source = getattr(self, primitive.name)(node, *data_operands(node))
-        return source
+        def row(source: Source) -> Source:
+            now = Index(trips=((block, 1),))
+            return source._replace(at=lambda at: source.at([now, *at]))
 
-    def elementwise(self, node: Node) -> Source:
-        sources = {x: self.repeated(x, node.shape) for x in node.inputs}
-
-        def at(indices: Indices) -> Expression:
-            values = {x: source.at(indices) for x, source in sources.items()}
-            return Apply(node.primitive.name, tuple(values[x] for x in node.inputs), node.dtype)
-
-        # Repeated operands count each time, because comparing expressions visits each of them.
-        size = 1 + sum(sources[x].size - 1 for x in node.inputs)
-        return Source(at, size, True, all(source.is_uniform for source in sources.values()))
-
-    def convolution(self, node: Node, *operands: Node) -> Source:
-        if source := convolve_in_place(self, node):
-            return source
-        stand_ins = {engine.parameter(x.type): self.sources[x] for x in operands}
-        self.sources |= stand_ins
-        product = engine.as_product(node.primitive, *stand_ins, *node.inputs[2:], **node.attrs)
-        self.add(engine.topological_order([product], self.sources.__contains__), Counter())
-        return self.sources[product]
-
-    transposed_convolution = filter_gradient = convolution
-
-    def transpose(self, node: Node, x: Node) -> Source:
-        order = np.argsort(node.attrs["order"])
-        return self.view(x, lambda indices: [indices[axis] for axis in order])
-
-    def broadcast(self, node: Node, x: Node) -> Source:
-        return self.repeated(x, node.shape)
-
-    def slice(self, node: Node, x: Node) -> Source:
-        if x in self.only_sliced:
-            first = engine.resolve(engine.dim_of(node.inputs[1]), ())
-            return self.matmul(node, x.inputs[0], x.inputs[1], first)
-        return self.view(x, lambda indices: under_slice(node, indices))
-
-    def spread(self, node: Node, x: Node) -> Source:
-        buffer = self.zeros(node.shape, node.dtype)
-        axes, indices = loops_over(x.shape)
-        target = element(buffer, node.shape, under_slice(node, indices))
-        self.emit(axes, target, self.sources[x].at(indices))
-        return loaded(buffer, node.shape)
-
-    def concat(self, node: Node, *pieces: Node) -> Source:
-        buffer, axis, start = temporary(node), node.attrs["axis"], 0
-        for piece in pieces:
-            axes, indices = loops_over(piece.shape)
-            moved = engine.replaced(indices, axis, indices[axis].scaled(1, start))
-            self.emit(axes, element(buffer, node.shape, moved), self.sources[piece].at(indices))
-            start += engine.resolve(piece.shape[axis], ())
-        return loaded(buffer, node.shape)
-
-    def reshape(self, node: Node, x: Node) -> Source:
-        """Splitting dimensions is a view. To merge them is to store through a split view."""
-        if merged_indices(x.shape, node.shape, [Index()] * node.rank) is not None:
-            return self.view(x, lambda indices: merged_indices(x.shape, node.shape, indices) or [])
-        shape = node.shape
-        if merged_indices(shape, x.shape, [Index()] * x.rank) is None:
-            shape = (engine.count(shape),)
-
-        def merged() -> Source:
-            axes, indices = loops_over(x.shape)
-            buffer = Buffer(without_ones(shape), node.dtype)
-            target = element(buffer, shape, merged_indices(shape, x.shape, indices) or [])
-            self.emit(axes, target, self.sources[x].at(indices))
-            return Source(
-                lambda at: element(buffer, shape, merged_indices(shape, node.shape, at) or [])
+        feeds = {}
+        for number, (feed, x) in enumerate(
+            zip(body.feeds[carried:], operands[carried:], strict=True)
+        ):
+            is_sequence, source = number < sequences, self.sources[x]
+            feeds[feed] = (
+                row(source) if is_sequence else self.store(x) if source.computes else source
             )
+        shapes = [(trips, *x.shape) for x in body.results[carried:]]
+        stacks = [
+            loaded(Buffer(without_ones(shape), x.dtype), shape)
+            for x, shape in zip(body.results[carried:], shapes, strict=True)
+        ]
+        updates = dict(zip(buffers, body.results, strict=False))
+        trip = Program([*feeds], [*buffers], body.results[carried:], updates, body.effects)
+        self.inside(block, trip, feeds, buffers, list(map(row, stacks)))
+        self.bundles[node] = [*ends, *stacks]
+        return _NO_VALUE
 
-        # Windows are many times the size of their image. Copied anew for each use, they are
-        # only ever held a tile at a time.
-        return Source(lambda at: merged().at(at)) if x.primitive is engine.WINDOWS else merged()
+    def cond(self, node: Node, predicate: Node, *operands: Node) -> Source:
+        sides = engine.bodies(node)
+        results = [loaded(temporary(x), x.shape) for x in sides[0].results]
+        sources = [self.store(x) if self.sources[x].computes else self.sources[x] for x in operands]
+        flag = temporary(predicate)
+        self.write((), self.sources[predicate], loaded(flag, ()))
+        for side in sides:
+            block = Block(1, condition=flag, runs_if=side is node.attrs["when_true"])
+            self.inside(block, side, dict(zip(side.feeds, sources, strict=True)), {}, results)
+        self.bundles[node] = results
+        return _NO_VALUE
 
-    def windows(self, node: Node, x: Node) -> Source:
-        if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):
-            self.store(x)
-        return self.view(x, lambda indices: under_window(node, indices))
-
-    def overlap_add(self, node: Node, patches: Node) -> Source:
-        window = engine.concrete(patches.shape[node.rank - 1 : -1])
-        spans = map(engine.span, window, node.attrs["dilations"])
-        overlaps = any(map(operator.gt, spans, node.attrs["strides"]))
-        is_covered = not overlaps and engine.count(patches.shape) == engine.count(node.shape)
-        buffer = temporary(node) if is_covered else self.zeros(node.shape, node.dtype)
-        axes, indices = loops_over(patches.shape)
-        target = element(buffer, node.shape, under_window(node, indices))
-        value = self.sources[patches].at(indices)
-        if overlaps:
-            total = Apply("add", (target, value), node.dtype)
-            self.kernels.append(Scattering(axes, (Statement(target, total),)))
-        else:
-            self.emit(axes, target, value)
-        return loaded(buffer, node.shape)
-
-    def cumulative_sum(self, node: Node, x: Node) -> Source:
-        buffer, axis = temporary(node), node.attrs["axis"]
-        self.copy(node.shape, self.sources[x], buffer)
-        if steps := engine.resolve(node.shape[axis], ()) - 1:
-            axes, indices = loops_over(engine.replaced(node.shape, axis, steps))
-            moved = engine.replaced(indices, axis, indices[axis].scaled(1, 1))
-            before, target = (element(buffer, node.shape, at) for at in (indices, moved))
-            total = Apply("add", (before, target), node.dtype)
-            self.kernels.append(Scattering(axes, (Statement(target, total),)))
-        return loaded(buffer, node.shape)
-
-    def gather(self, node: Node, x: Node, rows: Node) -> Source:
-        if not self.sources[x].is_buffer:
-            self.store(x)
-        table, chosen = self.sources[x], self.sources[rows]
-
-        def at(indices: Indices) -> Expression:
-            return table.at([Index(chosen=chosen.at(indices[: rows.rank])), *indices[rows.rank :]])
-
-        return Source(at, chosen.size + 1, computes=True)
-
-    def scatter(self, node: Node, x: Node, rows: Node, values: Node) -> Source:
-        buffer = temporary(node)
-        if node not in self.read_back:
-            self.copy(node.shape, self.sources[x], buffer)
-        self.store_rows(node, buffer)
-        return loaded(buffer, node.shape)
-
-    scatter_add = scatter
-
-    def store_rows(self, node: Node, buffer: Buffer) -> None:
-        _, rows, values = node.inputs
-        axes, indices = loops_over(values.shape)
-        row = Index(chosen=self.sources[rows].at(indices[: rows.rank]))
-        target = element(buffer, node.shape, [row, *indices[rows.rank :]])
-        value = self.sources[values].at(indices)
-        if node.primitive is engine.SCATTER_ADD:
-            value = Apply("add", (target, value), node.dtype)
-        self.kernels.append(Scattering(axes, (Statement(target, value),)))
-
-    def check(self, node: Node, x: Node, holds: Node) -> Source:
-        axes, indices = loops_over(holds.shape)
-        self.emit(axes, None, self.sources[holds].at(indices))
-        return self.sources[x]
-
-    def random_words(self, node: Node, stream: Node) -> Source:
-        words = [self.sources[stream].at([Index(offset=i)]) for i in range(3)]
-        stride = Literal(np.int64(node.attrs["stride"]).tobytes(), engine.INDEX)
-
-        def at(indices: Indices) -> Expression:
-            return Apply("philox", (*words, stride, Position(indices[0], engine.INDEX)), node.dtype)
-
-        return Source(at, 1 + 3 * self.sources[stream].size, computes=True)
+    def part(self, node: Node, bundle: Node) -> Source:
+        source: Source = self.bundles[bundle][node.attrs["index"]]
+        return source
 
     def store_updates(self, program: Program) -> None:
         """State is overwritten last. A value that reads what is gone by then is computed early."""
         whole = {old: new for old, new in program.updates.items() if old not in self.in_place}
         overwritten: set[Buffer] = set()
         for old, new in whole.items():
-            own = element(self.given[old], old.shape, indices := loops_over(old.shape)[1])
+            own = element(self.state[old], old.shape, indices := loops_over(old.shape)[1])
             overwritten.add(own.buffer)
             self.keep_from(new, indices, overwritten, own)
-        overwritten.update(self.given[old] for old in self.in_place)
+        overwritten.update(self.state[old] for old in self.in_place)
         for scatters in self.in_place.values():
             for x in (x for scatter in scatters for x in scatter.inputs[1:]):
                 self.keep_from(x, loops_over(x.shape)[1], overwritten)
+        first = len(self.kernels)
         for old, new in whole.items():
-            self.copy(old.shape, self.sources[new], self.given[old])
+            self.write(old.shape, self.sources[new], loaded(self.state[old], old.shape))
         for old, scatters in self.in_place.items():
             for scatter in scatters:
-                self.store_rows(scatter, self.given[old])
+                self.store_rows(scatter, self.state[old])
+        # Windows are copied out where they are used, but must not see state that has been updated.
+        self.kernels[first:] = sorted(
+            self.kernels[first:], key=lambda kernel: kernel.writes[0].buffer in overwritten
+        )
 
     def keep_from(
         self, x: Node, indices: Indices, overwritten: set[Buffer], but: Access | None = None
@@ -317,25 +173,8 @@ class _Translation(Contractions):
             self.store(x)
 
 
-def _count_uses(program: Program) -> Counter[Node]:
-    """How many expressions would repeat each node's arithmetic, were it inlined."""
-    uses = Counter([*program.results, *program.updates.values()])
-    for node in program.nodes:
-        uses.update(set(data_operands(node)))
-    return uses
-
-
-def _read_back(program: Program, uses: Counter[Node]) -> set[Node]:
-    """The scatters of which only the rows that they store are read. The rest need no value."""
-    gathers = (node.inputs for node in program.nodes if node.primitive is engine.GATHER)
-    return {
-        x
-        for x, rows in gathers
-        if x.primitive is engine.SCATTER
-        and x.inputs[1] is rows
-        and uses[x] == 1
-        and x.shape[0] != 1
-    }
+_NO_VALUE = Source(lambda indices: Literal(b"\0", np.dtype(bool)))
+"""What a loop or a branch stands for. Only its parts are ever read."""
 
 
 def _external(node: Node, role: Role, number: int) -> Buffer:

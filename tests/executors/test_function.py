@@ -131,10 +131,10 @@ def test_a_fed_array_that_changes_in_place_is_read_again(compilations, monkeypat
 
 def test_the_profile_says_what_was_interpreted_and_why(compilations, monkeypatch):
     monkeypatch.setenv("TAILRACE_EXECUTOR", "native")
-    learner(lambda x, w: e.CUMULATIVE_SUM(x @ w, axis=1))[0](batch(9))
+    learner(lambda x, w: e.CUMULATIVE_SUM(x @ w, axis=0))[0](batch(9))
     report = profile.report()
     assert report.startswith("step fed float32[n0, 30]")
-    assert "interpreted: cumulative_sum: it has no native rule" in report
+    assert "interpreted: cumulative_sum: it runs down the rows" in report
     assert "native: " in report
 
 

@@ -111,9 +111,9 @@ class _Scheduler:
                     homes[access.buffer].add((key, access.dimension_of(axis)))
         local = {buffer for buffer, places in homes.items() if len(places) == 1}
         by_level: dict[Level, list[Group]] = defaultdict(list)
-        for (level, _), group in members.items():
+        for (place, _), group in members.items():
             cycles = sum(self.cycles(task.kernel) for task in group)
-            by_level[level].append(make_group(group, cycles, local, self.costs, self.chunks))
+            by_level[place].append(make_group(group, cycles, local, self.costs, self.chunks))
         timed = [self.phase(by_level[level]) for level in sorted(by_level)]
         phases = [phase for phase, _ in timed]
         sharing = self.shared_bytes(phases) * CYCLES_PER_SHARED_BYTE

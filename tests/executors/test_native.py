@@ -31,12 +31,15 @@ def any_width(request, monkeypatch):
     monkeypatch.setenv("TAILRACE_VECTOR_BITS", request.param)
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "sigmoid", "softplus"])
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "log", "log1p", "tanh", "sigmoid", "softplus", "sin", "cos"]
+)
 def test_polynomials_are_within_four_ulp(name, any_width):
     random = np.random.default_rng(0)
     anywhere = random.integers(0, 2**32, 50_000, np.uint32).view(F32)
     usual = random.normal(size=50_000) * 10 ** random.uniform(-3, 1.5, 50_000)
-    x = np.concatenate([EDGES, usual, anywhere[np.abs(anywhere) > 1e-37]], dtype=F32)
+    turns = np.arange(7000) * np.pi / 2
+    x = np.concatenate([EDGES, usual, turns, anywhere[np.abs(anywhere) > 1e-37]], dtype=F32)
     feed = floats(N)
     [actual] = run([feed], [e.PRIMITIVES[name](feed)], [x])
     with np.errstate(all="ignore"):

@@ -36,7 +36,7 @@ from .types import (
 
 Axes = int | Iterable[int] | None
 # With more terms, a float32 sum is taken in float64: the late ones would be lost to rounding.
-LONGEST_NARROW_SUM = 1 << 20
+LONGEST_NARROW_SUM = 1 << 17
 
 
 def positive_axis(axis: int, rank: int) -> int:

@@ -61,7 +61,15 @@ def seeds(seed: int | None) -> dict[str, int]:
 
 def _columns(vector: Node, rows: Length, width: int) -> list[Node]:
     """The first of each `width` elements, then the second, and so on."""
-    return [engine.take(vector, 0, start, rows, width) for start in range(width)]
+    matrix = engine.reshape(vector, [rows, width])
+    return [engine.squeeze(engine.take(matrix, 1, start, 1), 1) for start in range(width)]
+
+
+def _groups(count: Length, width: int) -> Length:
+    """Enough groups for so many numbers. An exact share of the rows keeps the rows symbolic."""
+    dim = engine.dim_of(count)
+    is_exact = isinstance(dim, engine.Size) and dim // width != engine.UNKNOWN
+    return count // width if is_exact else (count + width - 1) // width
 
 
 def uniform(stream: Node, count: Length, dtype: engine.DType, stride: int = 1) -> Node:
@@ -90,7 +98,7 @@ def _interleaved(columns: list[Node], count: Length) -> Node:
 
 
 def _normal(stream: Node, count: Length, dtype: engine.DType) -> Node:
-    pairs = (count + 1) // 2
+    pairs = _groups(count, 2)
     first, second = _columns(uniform(stream, pairs * 2, dtype), pairs, 2)
     return _interleaved(_normal_pairs(first, second), count)
 
@@ -101,7 +109,7 @@ def _truncated_normal(stream: Node, count: Length, dtype: engine.DType) -> Node:
     TensorFlow would go on drawing for the one group in 100,000 that needs more; here it gets 0.
     """
     width = _BLOCK * 4 // dtype.itemsize
-    groups = (count + width - 1) // width
+    groups = _groups(count, width)
     stride, candidates = width * _WORDS_PER_TRUNCATED // _BLOCK, []
     for block in range(8 // width):
         start = stream + engine.constant([0, 0, block], stream.dtype)

@@ -1,11 +1,12 @@
 """Each elementwise primitive as instructions. The same rules serve scalars and vectors.
 
-The float32 exp, log and their relatives are inline polynomials, within 4 ulp. The rest, and
+The float32 exp, log, sin and their relatives are inline polynomials, within 4 ulp. The rest, and
 float64, call the C library lane by lane.
 """
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ import numpy as np
 from tailrace.engine import DType, extreme
 from tailrace.engine.random import KEY_STEPS, LOW_WORD, MULTIPLIERS, ROUNDS
 
+from .assembler import Variable
 from .values import BOOL, F32, I32, I64, U32, U64, Number, Value, type_name
 
 # ln 2 in two parts. The first has few bits, so that its product with an exponent is exact.
@@ -22,6 +24,14 @@ LN2_HIGH = 0.693359375
 LN2_LOW = math.log(2) - LN2_HIGH
 # (exp(r) - 1 - r) / r**2 for |r| <= ln(2) / 2, by Chebyshev interpolation; highest power first.
 EXP_TAIL = (0.0013926176, 0.008363173, 0.041666556, 0.16666578, 0.5)
+# pi / 2 in three float32 parts, which reduce an angle well enough if it is not beyond the limit.
+QUARTER_TURN, LARGEST_REDUCED = (
+    (1.570796251296997, 7.549789415861596e-08, 5.390302529957765e-15),
+    1e4,
+)
+# (sin(r) - r) / r**3 and (cos(r) - 1) / r**2 in powers of r**2, for |r| <= pi / 4.
+SINE_TAIL = (-0.00019582856, 0.008332725, -0.16666664)
+COSINE_TAIL = (2.4542896e-05, -0.0013888279, 0.041666664, -0.5)
 ROUNDER = 1.5 * 2**23  # Adding this leaves a float32's nearest integer in its low bits.
 
 
@@ -165,6 +175,21 @@ def _log1p(x: Value) -> Value:
     return _signed_as(x, _log(rounded) + x.code.select(lost.equals(lost), lost, 0))
 
 
+def _wave(name: str, x: Value) -> Value:
+    """The cosine is the sine a quarter of a turn on."""
+    code = x.code
+    rounded, r = code.fma(x, 2 / math.pi, ROUNDER), x
+    for part in QUARTER_TURN:
+        r = code.intrinsic("fma", rounded - ROUNDER, -part, r)
+    quarters, square = rounded.viewed(I32) + int(name == "cos"), r * r
+    sine, cosine = (_polynomial(square, (*tail, 1)) for tail in (SINE_TAIL, COSINE_TAIL))
+    value = code.select((quarters & 1).differs(0), cosine, r * sine)
+    result = Variable(code.select((quarters & 2).differs(0), -value, value))
+    with code.when((is_large := _abs(x) > LARGEST_REDUCED).any()):
+        result.set(code.select(is_large, _library(name, x), result.get()))
+    return result.get()
+
+
 def _abs(x: Value) -> Value:
     return x.code.intrinsic("fabs", x) if x.dtype.kind == "f" else x.code.select(x < 0, -x, x)
 
@@ -243,8 +268,8 @@ RULES: dict[str, Callable[..., Value]] = {
     "tanh": _inline_float32("tanh", _tanh),
     "sigmoid": lambda x: 1 / (RULES["exp"](-x) + 1.0),
     "softplus": lambda x: _larger(x, 0) + RULES["log1p"](RULES["exp"](-_abs(x))),
-    "sin": lambda x: _library("sin", x),
-    "cos": lambda x: _library("cos", x),
+    "sin": _inline_float32("sin", functools.partial(_wave, "sin")),
+    "cos": _inline_float32("cos", functools.partial(_wave, "cos")),
     "arctan2": lambda y, x: _library("atan2", y, x),
     "power": lambda x, y: _library("pow", x, y),
     "add": operator.add,

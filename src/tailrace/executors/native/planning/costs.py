@@ -18,10 +18,10 @@ FMA_LATENCY = 4
 SPARSE_DENSITY = 0.2  # Assumed of a buffer that is mostly zeros.
 OPERATION_CYCLES = {
     **dict.fromkeys(("divide", "sqrt", "floor_divide", "remainder"), 3.0),
-    **dict.fromkeys(("exp", "expm1", "sigmoid", "tanh", "log"), 8.0),
+    **dict.fromkeys(("exp", "expm1", "sigmoid", "tanh", "log", "sin", "cos"), 8.0),
     **dict.fromkeys(("log1p", "softplus"), 16.0),
-    **dict.fromkeys(("sin", "cos", "power", "arctan2"), 300.0),
-    "philox": 60.0,
+    **dict.fromkeys(("power", "arctan2"), 300.0),
+    "philox": 40.0,
 }
 
 

@@ -23,6 +23,7 @@ from .kernels import (
     Block,
     Buffer,
     Kernel,
+    Product,
     Scattering,
 )
 from .ordering import assign_levels
@@ -31,6 +32,7 @@ from .splits import Strategy, label_axes, strategies
 from .tiling import Group, make_group
 
 BARRIER_CYCLES = 4500
+LONGEST_WHOLE_SUM = 1 << 15
 CYCLES_PER_SHARED_BYTE = 0.5  # For what one core writes and another then reads.
 
 Level: TypeAlias = tuple[int, int]
@@ -94,6 +96,9 @@ class _Scheduler:
             if isinstance(kernel, Scattering):
                 axes = [axis for axis in axes if kernel.writes[0].dimension_of(axis) is not None]
             first = min(axes, key=lambda a: ranks[self.labels[a]], default=None)
+            if isinstance(kernel, Product) and self.costs.points(kernel.summed) > LONGEST_WHOLE_SUM:
+                # Tile by tile, the late terms of a long sum are not lost to rounding.
+                return Task(kernel, next((x for x in kernel.summed if x in axes), first))
             return Task(kernel, strategy.exceptions.get(kernel, first))
 
         tasks = with_partial_sums(list(map(split, kernels)), self.chunks, self.labels, split)

@@ -121,8 +121,10 @@ def _tile(
         )
         least = min(4 * swept_bytes * scale // unit_bytes, LANES_STEP)
         adds_lanes = any(kernel.lanes is kernel.depth is axis for kernel, axis in products)
-        if adds_lanes or swept_bytes > L2_BYTES:
+        if swept_bytes > L2_BYTES:
             least = LONGEST_TILE if swept_bytes > L3_BYTES else LONG_TILE
+        elif adds_lanes:
+            least = min(max(2 * L2_BYTES // unit_bytes, 2 * LANES_STEP), LONG_TILE)
     least = min(
         blocks(max(least, LONG_TILE * has_short_runs), scale), MOST_TILE_BYTES // unit_bytes
     )

@@ -345,9 +345,23 @@ def test_the_quick_parser_agrees_with_the_careful_one(write, monkeypatch, seed):
     path = str(write(lines(*np.r_[[["a", "b", "c"]], cells].T, separator=separator)))
     monkeypatch.setattr(table, "CELLS_AT_ONCE", 9)
     quick = table.read_table(path)
-    for name in ("plain_numbers", "plain_columns"):
+    for name in ("plain_bytes", "plain_numbers", "plain_columns"):
         monkeypatch.setattr(parser, name, lambda *_: None)
     careful = table.read_table(path)
     assert_array_equal(quick.numbers, careful.numbers)
     assert_array_equal(quick.lines, careful.lines)
     assert quick.words == careful.words != {}
+
+
+@pytest.mark.parametrize("separator", ", \t")
+def test_the_parser_of_bytes(write, monkeypatch, separator):
+    monkeypatch.setattr(parser, "BYTES_AT_ONCE", 100)
+    values = np.random.default_rng(0).permutation(256).reshape(-1, 4)
+    text = lines(*values.T, separator=separator)
+    head, good = table.read_table(str(write(text))).head, text.splitlines(keepends=True)
+    assert_array_equal(parser.plain_bytes(good, head), values)
+    cells = ["256", "1000", "1024", "07", "007", "", "-1", "1.5", "a", "\u0661"]
+    bad = [f"1,2,3,{x}\n" for x in cells] + [f"{x},1,2,3\n" for x in cells]
+    for odd in [*([x] for x in bad), ["1,2,3\n", "1,2,3,4,5\n"], ["\n"], ["1,2,3,4,5"]]:
+        odd = [line.replace(",", separator) for line in odd]
+        assert parser.plain_bytes(good + odd, head) is None

@@ -1,4 +1,4 @@
-"""NumPy's parser, for a block of lines in which each is one whole row. Others go to `csv`."""
+"""Quick parsers for a block of lines in which each is one whole row. Others go to `csv`."""
 
 import re
 from collections.abc import Collection
@@ -8,19 +8,50 @@ import numpy as np
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.tables.head import COMMENT, SPACES, Head
 
+BYTES_AT_ONCE = 2**16  # Larger temporaries take four times as long, in page faults.
+LINE_END = np.uint16(1024)  # Added to a line's last value, to check that all are equally long.
 
-def plain_numbers(lines: list[str], head: Head, maybe_bytes: bool) -> Array | None:
+
+def plain_bytes(lines: list[str], head: Head) -> Array | None:
+    """The rows, if every cell is a bare number to 255, as pixels are.
+
+    A value is worked out at every character, as if a cell ended there: it halves the time.
+    """
+    step, parts = max(BYTES_AT_ONCE // len(lines[0]), 1), []
+    for start in range(0, len(lines), step):
+        text = np.frombuffer("".join(["\n\n\n", *lines[start : start + step]]).encode(), np.uint8)
+        digits, is_break = text - np.uint8(ord("0")), text == ord("\n")
+        is_digit, is_end = digits < 10, is_break | (text == ord(head.separator))
+        is_pair = is_digit[:-1] & is_digit[1:]
+        if (
+            not (is_digit | is_end).all()
+            or (is_end[2:-1] & is_end[3:]).any()  # An empty cell.
+            or (is_pair[:-2] & is_pair[2:]).any()  # Four digits.
+            or (is_end[:-2] & is_pair[1:] & (digits[1:-1] == 0)).any()  # Such as 07.
+        ):
+            return None
+        digits *= is_digit
+        values = digits[:-3] * is_pair[1:-1] * np.uint16(100) + is_break[3:] * LINE_END
+        values += digits[1:-2] * np.uint8(10) + digits[2:-1]
+        parts.append(values.compress(is_end[3:]))
+    block = np.concatenate(parts)
+    if block.size != len(lines) * head.width or not lines[-1].endswith("\n"):
+        return None
+    block = block.reshape(len(lines), head.width)
+    block[:, -1] -= LINE_END
+    return block.astype(np.uint8) if block.max() < 256 else None
+
+
+def plain_numbers(lines: list[str], head: Head) -> Array | None:
     """The rows, if every cell is a number."""
     if not lines[0].strip():
         return None
     separator = None if head.separator == SPACES else head.separator
-    for dtype in [np.uint8] * maybe_bytes + [np.float64]:
-        try:
-            block = np.loadtxt(lines, dtype, comments=None, delimiter=separator, ndmin=2)
-        except ValueError:
-            continue
-        return block if block.shape == (len(lines), head.width) else None
-    return None
+    try:
+        block = np.loadtxt(lines, comments=None, delimiter=separator, ndmin=2)
+    except ValueError:
+        return None
+    return block if block.shape == (len(lines), head.width) else None
 
 
 def plain_columns(lines: list[str], head: Head, worded: Collection[int]) -> list[Array] | None:
@@ -58,6 +89,10 @@ def _has_empty_row(columns: list[Array]) -> bool:
 
 def has_padded_number(lines: list[str], separator: str) -> bool:
     """Whether a cell may start with a zero and another digit."""
-    text = np.frombuffer("".join(["\n", *lines]).encode(), np.uint8)
-    starts = (text[:-2] == ord(separator)) | (text[:-2] <= ord('"'))
-    return bool((starts & (text[1:-1] == ord("0")) & (text[2:] - ord("0") < 10)).any())
+    whole = np.frombuffer("".join(["\n", *lines]).encode(), np.uint8)
+    for start in range(0, len(whole), BYTES_AT_ONCE):
+        text = whole[start : start + BYTES_AT_ONCE + 2]
+        opens = (text[:-2] == ord(separator)) | (text[:-2] <= ord('"'))
+        if (opens & (text[1:-1] == ord("0")) & (text[2:] - ord("0") < 10)).any():
+            return True
+    return False

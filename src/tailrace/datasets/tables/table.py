@@ -8,6 +8,7 @@ import math
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -112,8 +113,10 @@ def _read_body(path: str, head: Head, text: Iterator[str]) -> Table:
     # The columns that NumPy's parser cannot take as numbers.
     worded = set(range(head.width) if head.decimal_mark == "," else head.coded)
     while lines := list(itertools.islice(text, max(CELLS_AT_ONCE // head.width, 1))):
-        table.has_padding = table.has_padding or blocks.has_padded_number(lines, head.separator)
-        block = None if worded else blocks.plain_numbers(lines, head, stored_type is np.uint8)
+        block = blocks.plain_bytes(lines, head) if stored_type is np.uint8 and not worded else None
+        if block is None:
+            table.has_padding = table.has_padding or blocks.has_padded_number(lines, head.separator)
+            block = None if worded else blocks.plain_numbers(lines, head)
         if block is None and (columns := blocks.plain_columns(lines, head, worded)):
             block = _convert(table, columns, count, worded)
         if block is not None:
@@ -183,8 +186,9 @@ def _convert(table: Table, columns: list[Array], first_row: int, worded: set[int
             continue
         texts = column.tolist()
         if at not in head.coded and head.decimal_mark != ",":
+            filled: Iterator[Any] = map(GAPS.get, texts, texts)
             with contextlib.suppress(ValueError):
-                block[:, at] = np.fromiter(map(float, map(GAPS.get, texts, texts)), float)
+                block[:, at] = np.fromiter(map(float, filled), np.float64)
                 if np.isnan(block[:, at]).any():
                     worded.add(at)
                 continue

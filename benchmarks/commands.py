@@ -125,21 +125,26 @@ def predict(folder):
 
     names = ("predict", "proba", "loaded", "onnx", "sklearn")
     print(f"{'predict, us':18} {'rows':>6}", *(f"{name:>9}" for name in names), " onnx sklearn")
-    for case in CASES:
-        (x, y), (ours, peer) = examples(case[0]), estimators(*case)
+    cases = [(title(*case), case[0], *estimators(*case)) for case in CASES]
+    for name, data, ours, peer in [
+        *cases,
+        ("mnist cnn", "mnist", models.ConvNetClassifier(epochs=1), None),
+    ]:
+        x, y = examples(data)
         x = x.astype(np.float32)  # All that the exported model takes.
         with threadpool_limits(1):
-            ours.fit(x[:2000], y[:2000]), peer.fit(x[:2000], y[:2000])
+            for estimator in filter(lambda x: x is not None, (ours, peer)):
+                estimator.fit(x[:1000], y[:1000])
         models.save(ours.model_, folder / "model")
         loaded = models.load(folder / "model")
-        for rows in (1, 10_000):
+        for rows in (1, 1000 if peer is None else 10_000):
             batch = np.resize(x, (rows, x.shape[1]))
             calls = ours.predict, ours.predict_proba, loaded.probabilities
             times = [usual_seconds(call, batch) for call in calls]
             times.append(min(onnx_seconds(loaded, batch, threads) for threads in (1, 0)))
-            times.append(usual_seconds(peer.predict_proba, batch))
+            times.append(np.nan if peer is None else usual_seconds(peer.predict_proba, batch))
             ratios = (f"{theirs / max(times[:3]):6.2f}" for theirs in times[3:])
-            print(f"{title(*case):18} {rows:6}", *(f"{1e6 * x:9.1f}" for x in times), *ratios)
+            print(f"{name:18} {rows:6}", *(f"{1e6 * x:9.1f}" for x in times), *ratios)
 
 
 def onnx_seconds(model, batch, threads):
@@ -200,11 +205,10 @@ def with_pillow(path):
 
 def work(task, argument):
     """In a process of its own: the seconds that a task takes, and the MiB that it adds."""
-    if task == "fit":
-        function, arguments = estimators("mid", (100,), 128, 5)[0].fit, examples("mid", argument)
-    elif task == "predict":
-        x, y = examples("mid", argument)
-        function, arguments = estimators("mid", (100,), 128, 1)[0].fit(x[:99], y[:99]).predict, [x]
+    if task in ("fit", "predict"):
+        (x, y), ours = examples("mid", argument), estimators("mid", (100,), 128, 5)[0]
+        ours.fit(x[:12_800], y[:12_800]).predict(np.resize(x, (50_000, 40)))  # It compiles.
+        function, arguments = (ours.fit, [x, y]) if task == "fit" else (ours.predict, [x])
     elif task == "pillow":
         importlib.import_module("PIL.Image")
         function, arguments = with_pillow, [argument]
@@ -244,7 +248,7 @@ def read(folder):
 
 def growth(folder):
     print("growth: seconds and MiB, then at ten times the rows")
-    for kind, rows in {"fit": 20_000, "predict": 50_000, "pixels": 60_000, "mixed": 60_000}.items():
+    for kind, rows in {"fit": 25_600, "predict": 50_000, "pixels": 60_000, "mixed": 60_000}.items():
         is_read = kind not in ("fit", "predict")
         figures = (
             ask(OURS, write_data(folder, kind, size)) if is_read else ask(kind, size)

@@ -5,7 +5,6 @@ import csv
 import json
 import re
 import sys
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from tailrace.datasets.loading import read_inputs
 
 # Spreadsheets run a cell that starts like this. A signed number, such as the label -1, is harmless.
 FORMULA = re.compile(r"\s*([=@]|[+-](?!\d+(\.\d+)?$))")
+FIELDS = ("input", "label", "probability")
 SHADES = " .:+*#@"
 
 
@@ -33,33 +33,30 @@ def run(options: argparse.Namespace) -> int:
     inputs = read_inputs(options.inputs, model.preprocessing.layout)
     for note in inputs.notes:
         say(f"tailrace predict: {note}", aside=True)
-    answers, confidence = (part.tolist() for part in classify(model, inputs.features))
-    results: list[dict[str, Any]] = []
-    for at, name in enumerate(inputs.names):
+    answers, confidence = classify(model, inputs.features)
+    labels: list[str | None] = [model.classes[answer] for answer in answers.tolist()]
+    probabilities: list[float | None] = confidence.round(6).tolist()
+    for at in range(len(labels)) if options.show else sorted(inputs.problems):
         if problem := inputs.problems.get(at):
             say(f"tailrace predict: {problem}", aside=True)
-            results.append({"input": name, "label": None, "probability": None, "problem": problem})
-            continue
-        label, probability = model.classes[answers[at]], round(confidence[at], 6)
-        results.append({"input": name, "label": label, "probability": probability})
-        if options.show:
-            say(f"{name}: {label} ({probability:.1%})", aside=True)
+            labels[at] = probabilities[at] = None
+        else:
+            say(f"{inputs.names[at]}: {labels[at]} ({confidence[at]:.1%})", aside=True)
             for line in _seen_lines(model, inputs.features[at]):
                 say(line, aside=True)
     if options.json:
+        rows = zip(inputs.names, labels, probabilities, strict=True)
+        results = [dict(zip(FIELDS, row, strict=True)) for row in rows]
+        for at, problem in inputs.problems.items():
+            results[at]["problem"] = problem
         print(json.dumps(results))
     else:
-        _print_csv(results)
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(FIELDS)
+        cells = {label: _cell(label or "") for label in set(labels)}
+        names = map(_cell, inputs.names)
+        writer.writerows(zip(names, map(cells.get, labels), probabilities, strict=True))
     return 1 if inputs.problems else 0
-
-
-def _print_csv(results: list[dict[str, Any]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["input", "label", "probability"])
-    writer.writerows(
-        [_cell(result["input"]), _cell(result["label"] or ""), result["probability"]]
-        for result in results
-    )
 
 
 def _cell(text: str) -> str:

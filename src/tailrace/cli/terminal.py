@@ -16,6 +16,8 @@ MOST_EPOCH_LINES = 20
 
 def printable(text: str) -> str:
     """The text on one line, with what cannot be shown spelt as in a Python string."""
+    if text.isprintable():
+        return text
     return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

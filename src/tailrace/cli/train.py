@@ -3,10 +3,12 @@
 import argparse
 import contextlib
 import dataclasses
+import io
 import json
 import os
 import shlex
 import signal
+import sys
 import time
 from collections.abc import Iterator
 
@@ -70,9 +72,12 @@ def _sizes(text: str) -> tuple[int, ...]:
 
 
 def run(options: argparse.Namespace) -> int:
-    # Scoring and the report are small jobs, which several processes need not do in step.
     chosen = executor(placement.prepare(options))
-    with using("auto" if chosen == "jax" else chosen):
+    with (
+        # Scoring and the report are small jobs, which several processes need not do in step.
+        using("auto" if chosen == "jax" else chosen),
+        contextlib.redirect_stdout(sys.stdout if peers.is_first() else io.StringIO()),
+    ):
         return _train(options, chosen)
 
 

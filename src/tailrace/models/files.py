@@ -21,6 +21,7 @@ import safetensors.numpy
 from tailrace.datasets.dataset import Array, Layout
 from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.drafts import write_atomically
+from tailrace.executors import peers
 
 from .history import Epoch, History
 from .model import Model
@@ -51,7 +52,9 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     metadata = {name: json.dumps(part, default=np.generic.item) for name, part in parts.items()}
     metadata |= {"format": FORMAT, "format_version": VERSION}
     metadata["checksum"] = _checksum(metadata, arrays)
-    write_atomically(os.fspath(path), safetensors.numpy.save(arrays, metadata))
+    peers.write_once(
+        lambda: write_atomically(os.fspath(path), safetensors.numpy.save(arrays, metadata))
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -46,7 +46,7 @@ class Network:
         self.preprocessing, self.dtype = preprocessing, dtype
         with using(executor):
             self.session = tf.Session(graph=tf.Graph())
-        self._activation = ACTIVATIONS.get(settings.activation)
+        self._activation: Any = ACTIVATIONS.get(settings.activation)
         initializer = INITIALIZERS[settings.initialization if layers is None else "zeros"]
         with self.session.graph.as_default():
             tf.set_random_seed(settings.seed)

@@ -49,10 +49,9 @@ class Predictor:
         return tf.nn.softmax(tf.cast(scores, tf.float64))
 
     def __call__(self, features: Array) -> Array:
-        result: Array
         if len(features) == 1:
-            result = self._run(self._of_row, {self._row: features})
-            return result
+            single: Array = self._run(self._of_row, {self._row: features})
+            return single
         result = np.empty((len(features), self._class_count))
         portions = self._network.portions(len(features))
         with sharing.job():

@@ -6,17 +6,21 @@ main threads meet, since nothing orders the work of the others.
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import random
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
 from tailrace.engine import Array
+
+Result = TypeVar("Result")
 
 STEP, DECIDING, LEAVING, WRITING = range(4)
 _DOINGS = ("is running a step", "is reading the clock", "has ended")
@@ -32,7 +36,16 @@ class _Job:
     exchange: Callable[[Sequence[int]], Array]  # Gives the words of every process, a row each.
     random: random.Random = field(default_factory=random.Random)
     checksum: int = 0
-    has_parted: bool = False
+    has_parted: bool = False  # They met, and were not all doing the same.
+    is_torn: bool = (
+        False  # A meeting or a step was cut short, so others may still be waiting in it.
+    )
+
+    def say(self, doing: int, value: int) -> Array:
+        self.is_torn = True
+        words = self.exchange([doing, value])
+        self.is_torn = False
+        return words
 
 
 _job: _Job | None = None
@@ -48,10 +61,12 @@ def join(number: int, exchange: Callable[[Sequence[int]], Array]) -> None:
     np.random.seed(seed)
 
 
-def leave() -> None:
-    """Wait for the others to end. Any that goes on to another step fails instead of waiting."""
-    if _job and not _job.has_parted:
+def leave() -> bool:
+    """Wait for the others to end, or to fail at their next step. False if they cannot be told."""
+    assert _job
+    with contextlib.suppress(OutOfStep):
         _meet(_job, LEAVING, 0)
+    return not _job.is_torn
 
 
 def is_first() -> bool:
@@ -78,11 +93,11 @@ def as_first(value: int) -> int:
 
 def write_once(write: Callable[[], object]) -> None:
     """The first process writes. Those that have come to the same point wait, and fail with it."""
-    if _job is None or _job.has_parted or is_aside():
+    if _job is None or _job.has_parted or _job.is_torn or is_aside():
         if is_first():
             write()
         return
-    _job.exchange([WRITING, 0])  # The others may still be reading what is to be replaced.
+    _job.say(WRITING, 0)  # The others may still be reading what is to be replaced.
     failure = 0
     try:
         if is_first():
@@ -91,40 +106,44 @@ def write_once(write: Callable[[], object]) -> None:
         failure = getattr(error, "errno", None) or errno.EIO
         raise
     finally:
-        doing, failure = map(int, _job.exchange([WRITING, failure])[0])
+        doing, failure = map(int, _job.say(WRITING, failure)[0])
     if doing == WRITING and failure:
         raise OSError(failure, f"{os.strerror(failure)}, in process 0")
 
 
 def note(*arrays: Array) -> None:
-    """Count these among what must be the same everywhere at the next `agree`."""
+    """Count these among what must be the same everywhere at the next step."""
     if _job:
         for array in arrays:
             _job.checksum = zlib.crc32(np.ascontiguousarray(array).data, _job.checksum)
 
 
-def agree() -> None:
-    """Call before each step that the processes take together."""
-    if _job:
-        checksum, _job.checksum = _job.checksum, 0
-        checksums = _meet(_job, STEP, checksum)
-        if (odd := np.flatnonzero(checksums != checksums[0])).size:
-            raise OutOfStep(
-                f"processes 0 and {odd[0]} differ in this run's feeds, variables or graph. Each "
-                "must be fed the whole of the same batch: look for a generator that has no seed, "
-                "input threads, or a use of the clock or of the order of files."
-            )
+def in_step(launch: Callable[[], Result]) -> Result:
+    """Launch a step that the processes take together, if all have noted the same."""
+    if _job is None:
+        return launch()
+    checksum, _job.checksum = _job.checksum, 0
+    checksums = _meet(_job, STEP, checksum)
+    if (odd := np.flatnonzero(checksums != checksums[0])).size:
+        raise OutOfStep(
+            f"processes 0 and {odd[0]} differ in this run's feeds, variables or graph. Each must "
+            "be fed the whole of the same batch: look for a generator that has no seed, input "
+            "threads, or a use of the clock or of the order of files."
+        )
+    _job.is_torn = True
+    result = launch()
+    _job.is_torn = False
+    return result
 
 
 def _meet(job: _Job, doing: int, value: int) -> Array:
     """A script may save by the clock, so a process that is writing is simply waited for."""
-    if job.has_parted:
+    if job.has_parted or job.is_torn:
         raise OutOfStep("the processes have parted, so no more steps can be run")
-    job.has_parted = True  # Unless this meeting ends well.
-    while WRITING in (words := job.exchange([doing, value]))[:, 0]:
+    while WRITING in (words := job.say(doing, value))[:, 0]:
         pass
-    if (odd := np.flatnonzero(words[:, 0] != doing)).size and doing != LEAVING:
+    if (odd := np.flatnonzero(words[:, 0] != doing)).size:
+        job.has_parted = True
         theirs = _DOINGS[words[odd[0], 0]]
         raise OutOfStep(f"process {job.number} {_DOINGS[doing]}, but process {odd[0]} {theirs}")
-    job.has_parted = doing == LEAVING
     return words[:, 1]

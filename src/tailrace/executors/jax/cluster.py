@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import os
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
@@ -42,9 +41,8 @@ def join(host: str, port: int, count: int, number: int, device: int | None = Non
         return xla_bridge.make_cpu_client(_jax.make_gloo_tcp_collectives(client, own_address))
 
     xla_bridge.register_backend_factory("cpu", processor, priority=0, fail_quietly=False)
-    exchange = _Exchange()
-    atexit.register(exchange.close)
-    peers.join(number, exchange)
+    peers.join(number, _exchanger())
+    atexit.register(_leave)
 
 
 def _address_towards(host: str, port: int) -> str:
@@ -55,28 +53,27 @@ def _address_towards(host: str, port: int) -> str:
         return str(probe.getsockname()[0])
 
 
-class _Exchange:
+def _exchanger() -> Callable[[Sequence[int]], Array]:
     """Gives every process the words of all. Their shape never changes, so it always fits."""
+    devices = all_devices()
+    _, rows = np.unique([device.process_index for device in jax.devices()], return_index=True)
+    gather = jax.jit(lambda words: words, out_shardings=devices.everywhere)
 
-    def __init__(self) -> None:
-        self._devices, self._is_lost = all_devices(), False
-        owners = [device.process_index for device in jax.devices()]
-        self._rows = np.unique(owners, return_index=True)[1]
-        self._gather = jax.jit(lambda words: words, out_shardings=self._devices.everywhere)
-
-    def __call__(self, words: Sequence[int]) -> Array:
-        mine = np.tile(np.array(words, np.uint32), (self._devices.count, 1))
+    def exchange(words: Sequence[int]) -> Array:
+        mine = np.tile(np.array(words, np.uint32), (devices.count, 1))
         try:
-            return np.asarray(self._gather(self._devices.split(mine)))[self._rows]
+            return np.asarray(gather(devices.split(mine)))[rows]
         except (jax.errors.JaxRuntimeError, ValueError) as error:
-            self._is_lost = True
             raise peers.OutOfStep(f"another process is lost: {error}") from None
 
-    def close(self) -> None:
-        with contextlib.suppress(peers.OutOfStep):
-            peers.leave()
-        if self._is_lost:  # JAX would wait for it to say goodbye, and then abort.
-            print("tailrace: ending, since another process is lost", file=sys.stderr, flush=True)
-            with contextlib.suppress(OSError, ValueError):
-                sys.stdout.flush()
+    return exchange
+
+
+def _leave() -> None:
+    """JAX's own ending waits for the others, so where they may never come, it is cut out."""
+    if not peers.leave():
+        try:
+            print("tailrace: a process was lost or cut short, so the job ends", file=sys.stderr)
+            sys.stdout.flush()
+        finally:
             os._exit(1)

@@ -119,18 +119,18 @@ class JaxStep:
         self._constants = self._constants or list(map(self._devices.put, self._large.values()))
         changed = [self._devices.put(cell.array) for cell in self._changed]
         unchanged = [*map(self._resident, self._unchanged.values()), *self._constants]
-        peers.agree()
-        return self._keep([jax.block_until_ready(step(changed, unchanged, *sent))])
+        outcome = peers.in_step(lambda: jax.block_until_ready(step(changed, unchanged, *sent)))
+        return self._keep([outcome])
 
     def _go_on(self, step: Value, sent: Value) -> list[Value]:
         changed = list(map(self._resident, self._changed))
         unchanged = [*map(self._resident, self._unchanged.values()), *self._constants]
-        peers.agree()
         # The call uses up the old state, so Ctrl-C must not come between it and the keeping of the
         # new. Python runs no signal handler while C code passes the one to the other.
         outcome: list[Value] = []
         try:
-            outcome.extend(itertools.starmap(step, [(changed, unchanged, *sent)]))
+            call = itertools.starmap(step, [(changed, unchanged, *sent)])
+            peers.in_step(lambda: outcome.extend(call))
             return self._keep(outcome)
         except BaseException:
             if outcome:

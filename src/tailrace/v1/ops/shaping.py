@@ -35,11 +35,15 @@ __all__ = [
     "transpose",
 ]
 
+MOST_LENGTHS = 10_000  # Each becomes a node, and a saved graph could ask for billions.
+
 
 def lengths_in(shape: Node) -> list[Length]:
     """The lengths in a shape input. A bare number counts as a vector of one."""
     if shape.dtype.kind not in "iu":
         raise TypeError(f"needs a shape of integers, but got {shape.dtype}")
+    if any(isinstance(count, int) and count > MOST_LENGTHS for count in shape.type.shape or ()):
+        raise ValueError(f"needs at most {MOST_LENGTHS:,} lengths, but got {shape.type}")
     if shape.value is not None and shape.rank <= 1:
         return list(integers(shape))
     return engine.from_vector(shape if shape.rank else engine.reshape(shape, [1]))

@@ -350,8 +350,7 @@ def test_only_streams_are_written_in_place():
         x.relative_to(root) for x in root.rglob("*.py") if re.search(pattern, x.read_text("utf-8"))
     }
     in_memory, streams = {"formats/summaries.py"}, {"formats/events.py", "v1/io/records.py"}
-    notebook_magic = {"runner/kernel.py"}
-    assert set(map(str, found)) == {"drafts.py", *in_memory, *streams, *notebook_magic}
+    assert set(map(str, found)) == {"drafts.py", *in_memory, *streams}
 
 
 if __name__ == "__main__":

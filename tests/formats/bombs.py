@@ -123,6 +123,7 @@ def imported(data):
         with tf.Graph().as_default() as graph:
             tf.train.import_meta_graph(path)
         assert graph.as_graph_def().ByteSize() < 10**6
+        assert "MemoryError" not in str([op.attrs.get("reason") for op in graph.get_operations()])
         return sorted({op.type for op in graph.get_operations()})
 
     return read
@@ -133,6 +134,15 @@ BOMBS["short_lists"] = lambda: imported(constants([1, 2], 2**24, 99).SerializeTo
 BOMBS["nested_text"] = lambda: imported(
     b"graph_def { node { " + b"attr { value { func { " * 9999 + b"} } } " * 9999 + b"} }"
 )
+
+
+@bomb
+def endless_lists():
+    message = constants([1], 2**28, 1)
+    add = message.graph_def.node.add
+    add(name="reshape", op="Reshape", input=["c0", "c0"])
+    add(name="unpack", op="Unpack", input=["c0"]).attr["num"].i = 2**28
+    return imported(message.SerializeToString())
 
 
 @bomb

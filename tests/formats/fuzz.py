@@ -12,6 +12,7 @@ import io
 import json
 import os
 import random
+import re
 import shutil
 import struct
 import sys
@@ -185,7 +186,9 @@ def graph(random):
         with tf.Graph().as_default() as imported:
             tf.train.import_meta_graph("case")
         for op in imported.get_operations():  # An import turns a node's fault into a stand-in.
-            if op.type == "Unavailable" and "Unable to allocate" in op.attrs["reason"]:
+            if op.type == "Unavailable" and re.search(
+                "to allocate|MemoryError", op.attrs["reason"]
+            ):
                 raise MemoryError(op.attrs["reason"])
 
     return read

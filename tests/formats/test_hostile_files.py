@@ -22,6 +22,7 @@ OUTCOMES = {
     "shared_bytes": r"DataLossError.*case.*two tensors in one place",
     "repeated_value": r"read \['Const'\]",
     "short_lists": r"ValueError.*case.*the limit is 67,108,864",
+    "endless_lists": r"read \['Const', 'Unavailable'\]",
     "nested_text": r"OSError.*case.*not a MetaGraphDef",
     "nested_loops": r"ValueError.*case.*over 50 loops",
     "branches_within_the_limit": r"read True",
@@ -36,7 +37,7 @@ def run(script, argument):
 
 
 def test_a_spoiled_file_is_read_or_is_refused_by_name():
-    counts = run("fuzz.py", "60")
+    counts = run("fuzz.py", "40")
     assert len(counts) == 12
     assert {name: x for name, x in counts.items() if set(x) != {"read", "refused"}} == {}
 

@@ -201,4 +201,6 @@ def _saved_names(message: Any) -> Iterator[tuple[str, str]]:
                 if keys.dtype != string.as_datatype_enum:
                     raise DamagedFile(f"{value.node!r} does not name what it restores")
                 for key in array_of(keys).flat[value.output : value.output + 1]:
+                    if not key:
+                        raise DamagedFile(f"{value.node!r} restores a variable that has no name")
                     yield key.decode(), source.input(name).node

@@ -21,6 +21,7 @@ from .translations import Attrs, Call, is_known, translate
 # Until this version, a placeholder of unknown rank was written as a scalar.
 _PRODUCER_OF_SCALAR_PLACEHOLDERS = 22
 _SNAPSHOTS = ("read", "Read/ReadVariableOp")
+_COUNTS = ("depth_radius", "num", "num_split")  # These cost a node for each that they count.
 _FAULTS = (ArithmeticError, AttributeError, DamagedFile, LookupError, MemoryError, TypeError)
 
 
@@ -171,6 +172,9 @@ class Importer:
     def _add(self, name: str, call: Call) -> None:
         unavailable.require(call.op_type)
         op_type = OP_TYPES[call.op_type]
+        for key in _COUNTS:
+            if call.attrs.get(key, 0) > unavailable.MOST_OUTPUTS:
+                raise ValueError(f"its {key} is past the limit of {unavailable.MOST_OUTPUTS:,}")
         for tensor in call.inputs[: op_type.writes]:
             if tensor.variable is None and not tensor.op.op_type.writes:
                 raise ValueError(f"it would change {tensor.name}, which is not a variable")

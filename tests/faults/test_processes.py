@@ -7,6 +7,7 @@ import threading
 import pytest
 from fault_tools import PATIENCE, Model, run_script
 
+import tailrace.v1 as tf
 from tailrace.executors import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -92,6 +93,27 @@ def test_a_child_forked_while_a_thread_compiles_can_compile(native, monkeypatch,
     assert found == Model(width=8).step().state()
 
 
+@needs_fork
+def test_a_child_can_restart_an_iterator_that_a_thread_was_waiting_in(session):
+    def numbers():
+        if os.getpid() == parent:
+            has_begun.set()
+            may_go_on.wait(PATIENCE)
+        yield 7
+
+    parent, has_begun, may_go_on = os.getpid(), threading.Event(), threading.Event()
+    iterator = tf.data.Dataset.from_generator(numbers, tf.int32).make_initializable_iterator()
+    number = iterator.get_next()
+    session.run(iterator.initializer)
+    (thread := threading.Thread(target=session.run, args=[number])).start()
+    try:
+        has_begun.wait(PATIENCE)
+        assert in_a_fork(lambda: session.run(iterator.initializer) or session.run(number)) == 7
+    finally:
+        may_go_on.set()
+        thread.join()
+
+
 EXIT = """
 import threading
 from fault_tools import Model, tf
@@ -102,7 +124,6 @@ def forever(job):
     threading.Thread(target=lambda: [job() for _ in iter(int, 1)], daemon=True).start()
 
 model = Model().step()
-forever(model.step)
 with model.session.graph.as_default():
     empty = tf.FIFOQueue(1, tf.int32, shapes=[[]]).dequeue()
     batch = tf.train.batch([tf.train.range_input_producer(10).dequeue()], 4)
@@ -118,6 +139,7 @@ def emit(*arguments, emit=binding.TargetMachine.emit_object):
 is_compiling, binding.TargetMachine.emit_object = threading.Event(), emit
 square = "define float @f%d(float %%a) {{ %%b = fmul float %%a, %%a ret float %%b }}"
 text = " ".join(square % number for number in range(600))
+forever(model.step)
 forever(lambda: llvm.object_code(text, target.current_target()))
 is_compiling.wait()
 raise SystemExit(7)

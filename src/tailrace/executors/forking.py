@@ -1,4 +1,4 @@
-"""Locks that `fork` waits for. Only the forking thread lives on in a child, so a lock that another
+"""Locks that outlast `fork`. Only the forking thread lives on in a child, so a lock that another
 held would stay shut there for ever, over work that is half done.
 """
 
@@ -23,12 +23,22 @@ Guarded = TypeVar("Guarded", bound=Lock)
 
 _guarded: dict[weakref.ref[Any], tuple[int, Callable[[Any], None] | None]] = {}
 _held: dict[Lock, Callable[[Any], None] | None] = {}
+_reopened: weakref.WeakSet[Any] = weakref.WeakSet()
 _forking = threading.RLock()
 
 
 def guarded(lock: Guarded, rank: int, in_child: Callable[[Guarded], None] | None = None) -> Guarded:
-    """The same lock. A child calls `in_child` with it, before it is released there."""
+    """The same lock, which `fork` waits for. A child calls `in_child` before releasing it."""
     _guarded[weakref.ref(lock, _guarded.pop)] = rank, in_child
+    return lock
+
+
+def reopened(lock: Guarded) -> Guarded:
+    """The same RLock or Condition, for one whose holder may wait for anything, even for a child.
+
+    So `fork` does not wait for it, and a child finds it open.
+    """
+    _reopened.add(lock)
     return lock
 
 
@@ -49,6 +59,9 @@ def _release_all(is_child: bool = False) -> None:
             in_child(lock)
         lock.release()
     _forking.release()
+    for held in _reopened if is_child else ():
+        if not held._is_owned():
+            held._at_fork_reinit()
 
 
 if hasattr(os, "register_at_fork"):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tailrace.engine import Array
+from tailrace.executors import forking
 
 from .. import errors
 from ..framework import (
@@ -37,7 +38,7 @@ class _Position:
     """How far an iterator has come in one session."""
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = forking.reopened(threading.RLock())
         self.elements: typing.Iterator[Element] | None = None
         self.failure: str | None = None
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tailrace.engine import Array
+from tailrace.executors import forking
 
 from .. import errors
 from ..framework import Operation, Tensor, dtypes, get_default_graph
@@ -38,7 +39,7 @@ define_steps(
 
 class _Progress:
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = forking.reopened(threading.RLock())
         self.path = b""
         self.records: reading.Records | None = None
         self.record_count = self.file_count = 0

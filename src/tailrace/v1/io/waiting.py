@@ -13,6 +13,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tailrace.executors import forking
+
 from .. import errors
 from ..runtime.session import Session
 from ..runtime.steps import Element
@@ -30,7 +32,7 @@ class Contents:
     ) -> None:
         self._name, self._capacity, self._reserve, self._random = name, capacity, reserve, random
         self._elements: deque[Element] = deque()
-        self._changed = threading.Condition()
+        self._changed = forking.reopened(threading.Condition())
         self.suppliers: deque[Callable[[], bool]] = deque()
         self.is_closed = self._is_cancelled = self._is_supplying = False
         self._pending = 0  # Enqueues that began before the queue was closed.

@@ -19,7 +19,7 @@ _CHUNK_SIZE = 2**16
 @contextlib.contextmanager
 def open_compressed(path: str, compression: str) -> Iterator[IO[bytes]]:
     """For reading. `compression` is "GZIP", "ZLIB" or empty."""
-    with open(path, "rb") as file:
+    with open(path, "rb", _CHUNK_SIZE) as file:
         yield _Unpacked(file, WINDOW_BITS[compression]) if compression else file
 
 

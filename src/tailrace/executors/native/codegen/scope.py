@@ -35,7 +35,7 @@ class Span(NamedTuple):
 
     start: Integer
     length: Integer
-    usual: Sequence[int]  # The lengths that occur at the sizes planned for.
+    usual: tuple[int, ...]  # The lengths that occur at the sizes planned for.
     is_certain: bool  # Whether no other length can occur.
 
     @property
@@ -84,9 +84,9 @@ class Scope:
     def span(self, axis: Axis) -> Span:
         is_static = isinstance(axis.extent, int)
         if axis is self.split:
-            usual = [length * axis.scale for length in self._tiles]
+            usual = tuple(length * axis.scale for length in self._tiles)
             return Span(self._start * axis.scale, self._length * axis.scale, usual, is_static)
-        usual = [self.costs.length(axis.extent)]
+        usual = (self.costs.length(axis.extent),)
         return Span(0, length_of(self.code, axis.extent), usual, is_static)
 
     def merged_span(self, axes: Sequence[Axis]) -> Span:
@@ -94,7 +94,7 @@ class Scope:
         spans = list(map(self.span, axes))
         if len(spans) == 1:
             return spans[0]
-        usual = list(map(math.prod, itertools.product(*(span.usual for span in spans))))
+        usual = tuple(map(math.prod, itertools.product(*(span.usual for span in spans))))
         length: Integer = functools.reduce(times, (span.length for span in spans))
         return Span(0, length, usual, all(span.is_certain for span in spans))
 

@@ -64,7 +64,7 @@ class SparseProduct(OuterProduct):
             and len(self.kernel.summed) == 1
             and self.left.contiguous_axis in (self.row, self.kernel.depth)
             and costs.sparse_product(rows, columns, depth, width)
-            < costs.outer_tile([rows], [columns], depth, width).cycles
+            < costs.outer_tile((rows,), (columns,), depth, width).cycles
         )
 
     def is_sparse(self) -> Value:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tailrace.engine import Dim, DType, resolve
 
@@ -23,6 +24,8 @@ OPERATION_CYCLES = {
     **dict.fromkeys(("power", "arctan2"), 300.0),
     "philox": 40.0,
 }
+
+Lengths: TypeAlias = tuple[int, ...]
 
 
 class Tile(NamedTuple):
@@ -55,7 +58,7 @@ def streaming_cycles(size: float) -> float:
 
 class Costs(NamedTuple):
     target: Target
-    sizes: Sequence[int]  # The values of the symbols that the plan is made for.
+    sizes: Lengths  # The values of the symbols that the plan is made for.
 
     def length(self, dim: Dim) -> int:
         return max(resolve(dim, self.sizes), 1)
@@ -117,16 +120,15 @@ class Costs(NamedTuple):
         rows, columns, depth = map(self.points, (kernel.rows(lanes), [column], kernel.summed))
         width = self.lanes(kernel.result.dtype)
         if lanes is kernel.depth:
-            cycles = self.dot_tile([rows], [columns], depth, width).cycles
+            cycles = self.dot_tile((rows,), (columns,), depth, width).cycles
         else:
-            cycles = self.outer_tile([rows], [columns], depth, width).cycles
+            cycles = self.outer_tile((rows,), (columns,), depth, width).cycles
             if scalars.buffer.mostly_zeros and len(kernel.summed) == 1:
                 cycles = min(cycles, self.sparse_product(rows, columns, depth, width))
         return cycles * self.points(kernel.batch(lanes))
 
-    def outer_tile(
-        self, rows: Sequence[int], columns: Sequence[int], depth: int, width: int
-    ) -> Tile:
+    @functools.lru_cache(1024)  # noqa: B019
+    def outer_tile(self, rows: Lengths, columns: Lengths, depth: int, width: int) -> Tile:
         """The best tile for products of any of these heights and widths."""
         registers = self.target.registers - 2
 
@@ -153,7 +155,8 @@ class Costs(NamedTuple):
         ]
         return min((Tile(*shape, cycles(*shape)) for shape in shapes), key=lambda tile: tile.cycles)
 
-    def dot_tile(self, rows: Sequence[int], columns: Sequence[int], depth: int, width: int) -> Tile:
+    @functools.lru_cache(1024)  # noqa: B019
+    def dot_tile(self, rows: Lengths, columns: Lengths, depth: int, width: int) -> Tile:
         steps = blocks(depth, width)
 
         def cycles(height: int, breadth: int) -> float:

@@ -124,8 +124,11 @@ class Access(NamedTuple):
 
     @property
     def axes(self) -> tuple[Axis, ...]:
-        own = (axis for index in self.indices for axis, _ in index.terms)
-        return (*own, *(axis for value in self.choices for axis in axes_of(value)))
+        found = [axis for index in self.indices for axis, _ in index.terms]
+        for index in self.indices:
+            if index.chosen is not None:
+                found += axes_of(index.chosen)
+        return tuple(found)
 
     @property
     def choices(self) -> list[Expression]:
@@ -333,5 +336,7 @@ def substituted(
 
 def conflicts(first: Kernel, second: Kernel) -> set[Buffer]:
     """The buffers that make the order of two kernels matter."""
-    shared = first.buffers.keys() & second.buffers.keys()
-    return {buffer for buffer in shared if first.buffers[buffer] or second.buffers[buffer]}
+    ours, theirs = first.buffers, second.buffers
+    if ours.keys().isdisjoint(theirs):
+        return set()
+    return {x for x, writes in ours.items() if x in theirs and (writes or theirs[x])}

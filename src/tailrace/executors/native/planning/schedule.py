@@ -10,8 +10,9 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -66,13 +67,14 @@ def schedule(kernels: Sequence[Kernel], costs: Costs, threads: int) -> Plan:
     cycles = functools.cache(lambda kernel: costs.kernel(kernel, kernel.lanes))
     useful = int(sum(map(cycles, kernels)) / BARRIER_CYCLES)
     counts = sorted({n for n in (1, min(threads, useful), min(threads, useful) // 4) if n >= 1})
-    plans = [
-        _Scheduler(labels, costs, cycles, chunks).plan(kernels, strategy)
-        for number, strategy in enumerate(strategies(kernels, labels, costs))
-        for chunks in counts
-        if chunks > 1 or number < 2
-    ]
-    return min(plans, key=lambda plan: plan.cycles)
+    options, best = strategies(kernels, labels, costs), Plan([], 1, math.inf)
+    for chunks in reversed(counts):
+        if best.cycles < sum(cycles(x) * costs.runs(x.blocks) for x in kernels) / chunks:
+            break  # Fewer threads could not even do the arithmetic in that time.
+        for strategy in options if chunks > 1 else options[:2]:
+            plan = _Scheduler(labels, costs, cycles, chunks).plan(kernels, strategy, best.cycles)
+            best = plan if plan and plan.cycles < best.cycles else best
+    return best
 
 
 class _Scheduler:
@@ -88,7 +90,8 @@ class _Scheduler:
     def label(self, task: Task) -> Hashable:
         return task.split and self.labels[task.split]
 
-    def plan(self, kernels: Sequence[Kernel], strategy: Strategy) -> Plan:
+    def plan(self, kernels: Sequence[Kernel], strategy: Strategy, limit: float) -> Plan | None:
+        """None if it is sure to take more cycles than the limit."""
         ranks = {label: rank for rank, label in enumerate(strategy.ranking)}
 
         def split(kernel: Kernel) -> Task:
@@ -109,6 +112,8 @@ class _Scheduler:
             levels = assign_levels(stretch, labels, strategy.ranking[:1])
             for task, level, label in zip(stretch, levels, labels, strict=True):
                 members[(number, level), label].append(task)
+        if self.least_cycles(members) > limit:
+            return None
         homes: dict[Buffer, set[Hashable]] = defaultdict(set)
         for key, group in members.items():
             for kernel, axis in group:
@@ -127,6 +132,12 @@ class _Scheduler:
             self.chunks,
             sum(cycles * self.costs.runs(x.blocks) for x, cycles in timed) + sharing,
         )
+
+    def least_cycles(self, members: Mapping[tuple[Level, Hashable], list[Task]]) -> float:
+        work: dict[Level, float] = defaultdict(float)
+        for (level, _), group in members.items():
+            work[level] += sum(self.cycles(task.kernel) for task in group)
+        return sum(min(x, BARRIER_CYCLES + x / self.chunks) for x in work.values())
 
     def phase(self, groups: list[Group]) -> tuple[Phase, float]:
         alone = sum(group.cycles_alone for group in groups)

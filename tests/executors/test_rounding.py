@@ -33,6 +33,7 @@ def run(request):
         (lambda x: (x - 1) // -2, 0.0),
         (lambda x: (x - 4) % 2, 0.0),
         (lambda x: e.reduce(e.SUM, x, 1), 0.0),
+        (lambda x: e.overlap_add(e.expand_dims(x, 1), [3], [3], [1]), 0.0),
         (lambda x: e.reduce(e.MAX, e.concat([x, -x], 2), 2), 0.0),
         (lambda x: e.reduce(e.MIN, e.concat([x, -x], 1), 1), 0.0),
     ],

@@ -199,7 +199,8 @@ class Rules(Contractions):
             total = Apply("add", (target, value), node.dtype)
             self.kernels.append(Scattering(axes, (Statement(target, total),)))
         else:
-            self.emit(axes, target, value)
+            zero = Literal(bytes(node.dtype.itemsize), node.dtype)  # Added to it, -0 becomes 0.
+            self.emit(axes, target, Apply("add", (value, zero), node.dtype))
         return loaded(buffer, node.shape)
 
     def cumulative_sum(self, node: Node, x: Node) -> Source:

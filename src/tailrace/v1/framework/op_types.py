@@ -35,6 +35,10 @@ def unshaped(dtype: DTypeLike | None = None) -> Typing:
     return lambda *inputs, **_: Type(inputs[0].dtype if dtype is None else np.dtype(dtype), None)
 
 
+def like_first(*inputs: Node, **_: Any) -> Type:
+    return inputs[0].type
+
+
 class OpType:
     """How one type of operation is built and lowered.
 
@@ -64,7 +68,8 @@ class OpType:
         special: bool = False,
     ) -> None:
         assert name not in OP_TYPES, name
-        self.name, self.compose, self.types = name, compose, types or unshaped()
+        self.name, self.compose = name, compose
+        self.types = types or (like_first if writes else unshaped())
         self.inputs = [
             Input(word.partition(":")[0].lstrip("*"), word.partition(":")[2], word[0] == "*")
             for word in inputs.split()

@@ -116,8 +116,11 @@ def _fused_batch_norm(
 ) -> list[Node]:
     x, axes = with_rank(x, 4), [0, 2, 3] if data_format == "NCHW" else [0, 1, 2]
     mean, variance = statistics or (reductions.mean(x, axes), reductions.variance(x, axes))
-    factor = scale / engine.SQRT(variance + epsilon)
-    factor, shift = (engine.expand_dims(v, axes) for v in (factor, offset - mean * factor))
+    # Those of an empty batch are NaN, which must not reach the scale's gradient.
+    has_rows = engine.as_node(engine.length(x, 0)) > 0
+    centre, spread = (engine.SELECT(has_rows, v, 0) for v in (mean, variance))
+    factor = scale / engine.SQRT(spread + epsilon)
+    factor, shift = (engine.expand_dims(v, axes) for v in (factor, offset - centre * factor))
     reported = mean, variance if statistics else unbiased(variance, x, axes)
     return [x * factor + shift, *map(engine.STOP_GRADIENT, reported)]
 

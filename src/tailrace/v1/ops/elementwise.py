@@ -135,9 +135,15 @@ def _divisor(y: Node) -> Node:
     return y if y.dtype.kind == "f" else engine.check(y, ~EQUAL(y, 0), "integer division by zero")
 
 
+def _floored_quotient(x: Node, y: Node) -> Node:
+    """Floats are divided first, so 1 // 0.1 is 10, where Python has 9."""
+    return engine.FLOOR(x / y) if x.dtype.kind == "f" else x // _divisor(y)
+
+
 def truncated_quotient(x: Node, y: Node) -> Node:
     """x / y rounded towards zero."""
-    return engine.ABS(x) // engine.ABS(y) * engine.SIGN(x) * engine.SIGN(y)
+    floored = x // y
+    return SELECT((floored < 0) & ~EQUAL(x % y, 0), floored + 1, floored)
 
 
 def quotient_or_zero(x: Node, y: Node) -> Node:
@@ -163,7 +169,8 @@ def _power(x: Node, y: Node) -> Node:
 
 
 def _cosine_of_arcsine(x: Node) -> Node:
-    return engine.SQRT((1 - x) * (1 + x))
+    """With one root of the product, the slope at either end would be NaN."""
+    return engine.SQRT(1 - x) * engine.SQRT(1 + x)
 
 
 def _arcsinh(x: Node) -> Node:
@@ -180,7 +187,7 @@ def _x_times(function: Callable[[Node, Node], Node]) -> Callable[[Node, Node], N
 
 negative = unary("Neg", engine.NEGATIVE)
 abs = unary("Abs", engine.ABS)
-sign = unary("Sign", engine.SIGN)
+sign = unary("Sign", lambda x: SELECT(EQUAL(x, x), engine.SIGN(x), 0))
 square = unary("Square", lambda x: x * x)
 sqrt = unary("Sqrt", engine.SQRT)
 rsqrt = unary("Rsqrt", lambda x: 1 / engine.SQRT(x))
@@ -216,7 +223,7 @@ add = binary("Add", _sum)
 subtract = binary("Sub", engine.SUBTRACT)
 multiply = binary("Mul", engine.MULTIPLY)
 realdiv = binary("RealDiv", engine.DIVIDE)
-floor_div = binary("FloorDiv", lambda x, y: x // _divisor(y), differentiable=False)
+floor_div = binary("FloorDiv", _floored_quotient, differentiable=False)
 mod = floormod = binary("FloorMod", lambda x, y: x % _divisor(y))
 truncatediv = binary(
     "TruncateDiv", lambda x, y: truncated_quotient(x, _divisor(y)), differentiable=False

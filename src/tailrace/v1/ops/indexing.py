@@ -18,6 +18,7 @@ from ..framework import (
     define,
     dtypes,
     integer,
+    integers,
     name_scope,
 )
 from ..framework.building import first_dtype
@@ -55,9 +56,12 @@ def _moved(rank: int, axis: int) -> list[int]:
 
 def gather_in_batches(params: Node, indices: Node, batch_dims: int) -> Node:
     """The leading axes of both go together; the indices choose along the next of `params`."""
+    params = engine.expect_shape(params, (*indices.shape[:batch_dims], *params.shape[batch_dims:]))
     dims = engine.lengths(params)
     batch, size, rest = dims[:batch_dims], dims[batch_dims], dims[batch_dims + 1 :]
-    engine.unify_shapes(params.shape[:batch_dims], indices.shape[:batch_dims])
+    indices = engine.expect_shape(
+        indices, (*params.shape[:batch_dims], *indices.shape[batch_dims:])
+    )
     starts = engine.iota(engine.total(batch), INDEX) * size
     starts = engine.reshape(starts, [*batch, *[1] * (indices.rank - batch_dims)])
     rows = engine.reshape(params, [engine.total(batch) * size, *rest])
@@ -125,11 +129,11 @@ def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: in
     return apply("GatherNd", name, params, indices, batch_dims=batch_dims)
 
 
-@define(
-    "ScatterNd",
-    "indices:index updates shape:index",
-    types=lambda indices, updates, shape: Type(updates.dtype, None),
-)
+def _scattered_type(indices: Node, updates: Node, shape: Node) -> Type:
+    return Type(updates.dtype, None if shape.value is None else tuple(integers(shape)))
+
+
+@define("ScatterNd", "indices:index updates shape:index", types=_scattered_type)
 def _scatter_nd(indices: Node, updates: Node, shape: Node) -> Node:
     dims = lengths_in(shape)
     rows, numbers = as_rows(engine.full(dims, 0, updates.dtype), indices)

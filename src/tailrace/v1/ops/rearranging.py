@@ -22,6 +22,7 @@ from ..framework import (
     record,
     unshaped,
 )
+from ..framework.op_types import like_first
 from . import creation
 from .assignment import by_coordinates, rows_added, rows_for, rows_subtracted
 from .casting import cast
@@ -49,7 +50,11 @@ __all__ = [
 ]
 
 
-@define("DynamicPartition", "data partitions:index")
+@define(
+    "DynamicPartition",
+    "data partitions:index",
+    types=lambda data, _, num_partitions: [unshaped()(data)] * num_partitions,
+)
 def _partition(data: Node, partitions: Node, *, num_partitions: int) -> list[Node]:
     engine.unify_shapes(partitions.shape, data.shape[: partitions.rank])
     numbers = engine.reshape(engine.within(partitions, num_partitions), [-1])
@@ -103,7 +108,7 @@ def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None
 
 
 def _scattering(op_type: str, scatter: Any) -> Any:
-    define(op_type, "tensor indices:index updates")(by_coordinates(scatter))
+    define(op_type, "tensor indices:index updates", types=like_first)(by_coordinates(scatter))
     return lambda tensor, indices, updates, name=None: apply(
         op_type, name, tensor, indices, updates
     )
@@ -129,7 +134,7 @@ def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "Roll", [input]) as scope:
         for steps, along in zip(nest.flatten(shift), nest.flatten(axis), strict=True):
             length = shape(input)[along]
-            sources = (creation.range(length) - cast(steps, dtypes.int32)) % length
+            sources = (creation.range(length) - cast(steps, dtypes.int32)) % maximum(length, 1)
             input = gather(input, sources, axis=along)
         return identity(input, scope)
 
@@ -170,7 +175,9 @@ def bincount(
         count = maximum(reduce_max(arr) + 1, 0 if minlength is None else minlength)
         kept = count if maxlength is None else minimum(count, maxlength)
         weights = creation.ones_like(arr, dtype) if weights is None else weights
-        return identity(unsorted_segment_sum(weights, arr, count)[:kept], scope)
+        sums = unsorted_segment_sum(weights, arr, count)
+        sums.set_shape([None])
+        return identity(sums[:kept], scope)
 
 
 def histogram_fixed_width(

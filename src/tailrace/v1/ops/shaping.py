@@ -98,7 +98,12 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
 
 @define("Reshape", "tensor shape:index")
 def _reshape(tensor: Node, shape: Node) -> Node:
-    return engine.reshape(tensor, lengths_in(shape))
+    dims = lengths_in(shape)
+    if 0 in dims and -1 in dims and engine.count(tensor.shape) == 0:
+        # Any length would fit. TensorFlow takes the one that the lengths other than 0 leave.
+        whole = engine.total(n for n in engine.lengths(tensor) if n != 0)
+        dims[dims.index(-1)] = whole // engine.total(n for n in dims if n not in (0, -1))
+    return engine.reshape(tensor, dims)
 
 
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
@@ -148,7 +153,10 @@ def transpose(a: Any, perm: Any = None, name: str = "transpose", conjugate: bool
 
 @define("BroadcastTo", "input shape:index")
 def _broadcast_to(input: Node, shape: Node) -> Node:
-    return engine.broadcast(input, lengths_in(shape))
+    result = engine.broadcast(input, lengths_in(shape))
+    if input.type.shape is None:
+        return result
+    return engine.expect_shape(result, engine.broadcast_shapes(input.shape, result.shape))
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:

@@ -93,7 +93,8 @@ def _digamma(x: Node) -> Node:
     skipped = SELECT(is_small, sum((1 / step for step in steps[1:]), 1 / steps[0]), 0)
     positive = LOG(z) - 0.5 / z - _polynomial(1 / (z * z), series) - skipped
     reflected = positive - 1 / x - math.pi * engine.COS(_angle(x)) / engine.SIN(_angle(x))
-    return SELECT(x < 0, reflected, positive)
+    is_pole = (x <= 0) & engine.EQUAL(x, engine.RINT(x))
+    return SELECT(is_pole, math.inf, SELECT(x < 0, reflected, positive))
 
 
 def _widened(function: Callable[[Node], Node], dtype: type) -> Callable[[Node], Node]:

@@ -46,6 +46,15 @@ BINARY = """add subtract multiply divide truediv floordiv mod maximum minimum sq
 ODD_NUMBERS = [0.0, np.nan, np.inf, -np.inf, 2.5, -0.5]
 
 CASES = {
+    "floor division of floats": lambda tf, given: given.value([1.0, 0.5, float("inf")]) // 0.1,
+    "truncation of the lowest integer": lambda tf, given: [
+        divide(given.value([-(2**31), -7, 7, -6]), 5) for divide in (tf.truncatediv, tf.truncatemod)
+    ],
+    "arcsine at its ends": lambda tf, given: [
+        f(given.value([-1.0, 1])) for f in (tf.asin, tf.acos)
+    ],
+    "sign of NaN": lambda tf, given: tf.sign(given.value([float("nan"), -2] * 9)),
+    "digamma at its poles": lambda tf, given: given.run(tf.digamma(given.value([0.0, -1, -30]))),
     **{name: unary(name) for name in UNARY.split()},
     **{name: unary(name, 1.1, 3) for name in ["sqrt", "rsqrt", "log", "log1p", "acosh"]},
     **{name: unary(name, -0.9, 0.9) for name in ["asin", "acos", "atanh"]},

@@ -37,6 +37,31 @@ def dtype_facts(tf, given):
 
 
 CASES = {
+    "reshape of nothing, with a length left open": lambda tf, given: given.run(
+        [tf.reshape(given(4, 0, 3), shape) for shape in ([-1, 0], [0, 2, -1])]
+    ),
+    "roll of nothing": lambda tf, given: given.run(tf.roll(given(0, 2), 1, 0)),
+    "tile by zero": lambda tf, given: tf.tile(given(3, 2), [0, 2]),
+    "partition of an unknown rank": lambda tf, given: given.run(
+        tf.dynamic_partition(given(3, 2, shape=None), [1, 0, 1], 2)
+    ),
+    "static shapes that another input tells": lambda tf, given: [
+        str(x.shape)
+        for x in (
+            tf.scatter_nd([[0]], given(1, 2, shape=None), [3, 2]),
+            tf.scatter_nd(given.value([[0]], shape=None), given(1, 2), [3, 2]),
+            tf.tensor_scatter_add(given(3, 2), given.value([[0]], shape=None), given(1, 2)),
+            tf.scatter_add(tf.Variable([1.0, 2]), given.value([0], shape=None), [1.0]),
+            tf.bincount(given.value([0], shape=None)),
+            tf.batch_gather(given(2, 3), [[0], [1]]),
+            tf.broadcast_to(given(2, 3), tf.shape(given(2, 3, shape=[2, None]))),
+            tf.nn.bias_add(given(2, 1, shape=[2, None]), [1.0]),
+        )
+    ],
+    "batch normalisation of no rows": lambda tf, given: given.apart_from(
+        "name",
+        tf.nn.fused_batch_norm(given(0, 2, 2, 3), given(3, shape=[3]), given(3, shape=[3]))[0],
+    ),
     "constants": lambda tf, given: [
         tf.constant(value)
         for value in [1, 1.0, 2**40, [1, 2.0], True, "ab", [b"a", "b"], [], np.ones(2), np.int8(1)]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
 import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,18 @@ class Stage:
         gives: Sequence[Tensor],
     ) -> None:
         self.fetches, self.fed, self.done, self.gives = fetches, fed, done, gives
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Lowering leaves few cycles, and the search for them took a third of its time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Plan:
@@ -66,6 +80,7 @@ class Plan:
         self._blanks: list[Any] = [None] * len(fetches)
         self._is_one_result = container is None and bool(self._places)
 
+    @_without_collection()
     def _trace(self, types: Sequence[Type]) -> Traced:
         feeds = list(zip(self._fed, types, strict=True))
         try:

@@ -32,6 +32,11 @@ def in_order(operations: Iterable[Operation]) -> list[Operation]:
     return sorted(operations, key=lambda op: op.index)
 
 
+def _union(a: int, b: int) -> int:
+    """With thousands of writes these are long, so they are shared rather than copied."""
+    return a | b if a and b and a is not b else a or b
+
+
 class Schedule:
     """`live` holds what the fetches need, short of `fed`: tensors, and operations that have run.
 
@@ -82,22 +87,25 @@ class Schedule:
 
         self._follows: dict[Operation, int] = defaultdict(int)
         self._earlier: dict[Operation, int] = {}
-        so_far = 0
-        for op in self.operations:
-            self._earlier[op] = so_far
-            so_far |= bits.get(op, 0)
-            for parent in self._parents(op):
-                self._follows[op] |= self._follows[parent] | bits.get(parent, 0)
-
         self._serves: dict[Operation, int] = defaultdict(int, dict.fromkeys(roots, _FETCHED))
-        for op in reversed(self.operations):
+        operations, so_far = self.operations if bits else [], 0
+        for op in operations:
+            self._earlier[op] = so_far
+            so_far = _union(so_far, bits.get(op, 0))
+            for parent in self._parents(op):
+                before = _union(self._follows[parent], bits.get(parent, 0))
+                self._follows[op] = _union(self._follows[op], before)
+
+        for op in reversed(operations):
             purpose = self._serves[op] = bits.get(op) or self._serves[op] or _FETCHED
             for parent in self._parents(op):
-                self._serves[parent] |= purpose
+                self._serves[parent] = _union(self._serves[parent], purpose)
 
     def write_seen(self, reader: Operation, variable: Tensor) -> Operation | None:
         """The write whose result an operation gets from a variable, if any."""
-        writes, purpose = self._writes_to[variable], self._serves[reader]
+        if not (writes := self._writes_to[variable]):
+            return None
+        purpose = self._serves[reader]
         sees_all = not purpose & ~writes or not purpose & ~self._initializers
         seen = writes & (self._earlier if sees_all else self._follows)[reader]
         return self._writes[seen.bit_length() - 2] if seen else None

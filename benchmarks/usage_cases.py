@@ -160,6 +160,16 @@ def growth(session, turns):
     yield "an assign built each turn", once(lambda: [run(w.assign(w * 0.99)) for _ in loop][-1])
 
 
+@family(100)
+def shapes(session, count):
+    """Sentences of many lengths, each met ten times."""
+    words = tf.placeholder(tf.int32, [None, None])
+    scores = dense(tf.reduce_mean(tf.gather(weights(1000, 16), words), 1), 16, 2)
+    feeds = [{words: random.randint(0, 1000, (8, 1 + length))} for length in range(count)] * 10
+    run = initialized(session)
+    yield "many lengths fed", once(lambda: [run(scores, feed) for feed in feeds][-1])
+
+
 @family(500)
 def many_variables(session, count):
     def build():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,12 +14,16 @@ from . import settings
 from .interpreter import Run
 from .storage import Cell, Scratch
 from .tiers import Tiers
+from .variation import Types, Variation
 
 if TYPE_CHECKING:
     from .jax.program import JaxTiers
 
 MOST_SIGNATURES = 4096  # Past this, those that are still in use are bound again.
 MOST_PROGRAMS = 256
+# Tracing costs as much as dozens of calls. So past this many Programs, a new shape gets its own
+# only after so many calls, and until then shares one in which the lengths that vary are unknown.
+FEW_PROGRAMS, RARE_CALLS = 16, 16
 
 
 class Traced(NamedTuple):
@@ -41,8 +47,10 @@ class Function:
     ) -> None:
         self.executor = executor  # None leaves it to TAILRACE_EXECUTOR.
         self._trace, self._any_rows, self._name = trace, any_rows, name
-        self._programs: dict[tuple[Type, ...], Tiers | JaxTiers | None] = {}
+        self._programs: dict[Types, Tiers | JaxTiers | None] = {}
         self._runs: dict[Hashable, Run] = {}
+        self._variation = Variation()
+        self._shared: dict[Types, Tiers | JaxTiers | None] = {}
         self._scratch = Scratch()
         self.changes: set[Cell] = set()  # What any of its Programs so far stores into.
 
@@ -54,23 +62,56 @@ class Function:
         if run is None:
             if len(self._runs) >= MOST_SIGNATURES:
                 self._runs.clear()
-            tiers, sizes = self._specialise(feeds)
-            owner = weakref.ref(self)  # A cycle would keep the state's memory.
-
-            def settle(run: Run) -> None:
-                if function := owner():
-                    function._runs[signature] = run
-
-            settle(run := tiers.bind(sizes, settle))
+            if shared := self._shared_run(feeds):
+                run = self._runs[signature] = self._while_rare(signature, shared)
+            else:
+                run = self._bind(signature, *self._specialise(feeds))
         return run(feeds)
+
+    def _bind(self, key: Hashable, tiers: Tiers | JaxTiers, sizes: tuple[int, ...]) -> Run:
+        owner = weakref.ref(self)  # A cycle would keep the state's memory.
+
+        def settle(run: Run) -> None:
+            if function := owner():
+                function._runs[key] = run
+
+        settle(run := tiers.bind(sizes, settle))
+        return run
+
+    def _while_rare(self, signature: Hashable, shared: Run) -> Run:
+        calls, function = itertools.count(), weakref.proxy(self)
+
+        def run(feeds: Sequence[Array]) -> list[Array]:
+            if next(calls) < RARE_CALLS:
+                return shared(feeds)
+            own: Run = function._bind(signature, *function._specialise(feeds))
+            return own(feeds)
+
+        return run
+
+    def _shared_run(self, feeds: Sequence[Array]) -> Run | None:
+        if len(self._programs) < FEW_PROGRAMS or settings.executor(self.executor) != "auto":
+            return None
+        exact = tuple(map(type_of, feeds))
+        if self._programs.get(self._general(feeds)[0]) or exact in self._programs:
+            return None
+        if (types := self._variation.covering(exact)) is None:
+            return None
+        if types not in self._shared:
+            self._shared[types] = None
+            with contextlib.suppress(SizeNeeded):
+                self._shared[types] = self._tiers(self._trace(types))
+        if (tiers := self._shared[types]) is None:
+            return None
+        return self._runs.get(types) or self._bind(types, tiers, ())
 
     def changes_for(self, feeds: Sequence[Array]) -> set[Cell]:
         """`changes`, once it covers a call with these feeds."""
         self._specialise(feeds)
         return self.changes
 
-    def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers | JaxTiers, tuple[int, ...]]:
-        """Feeds with equally many rows share a symbol. Failing that, every length is exact."""
+    def _general(self, feeds: Sequence[Array]) -> tuple[Types, tuple[int, ...]]:
+        """Feeds with equally many rows share a symbol. The symbols' values come second."""
         symbols: dict[int, int] = {}
         general = tuple(
             Type(x.dtype, (Size(symbols.setdefault(len(x), len(symbols))), *x.shape[1:]))
@@ -78,16 +119,23 @@ class Function:
             else type_of(x)
             for x, any_rows in zip(feeds, self._any_rows, strict=True)
         )
+        return general, tuple(symbols)
+
+    def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers | JaxTiers, tuple[int, ...]]:
+        """With symbols for the rows. Failing that, every length is exact."""
+        general, symbols = self._general(feeds)
         while len(self._programs) >= MOST_PROGRAMS:
             del self._programs[next(iter(self._programs))]
             self._runs.clear()  # Or they would keep it alive.
         if symbols and general not in self._programs:
             self._programs[general] = self._trace_symbolic(general)
         if tiers := self._programs.get(general):
-            return tiers, tuple(symbols)
+            self._variation.note(general)
+            return tiers, symbols
         exact = tuple(map(type_of, feeds))
         tiers = self._programs.get(exact) or self._tiers(self._trace(exact))
         self._programs[exact] = tiers
+        self._variation.note(exact)
         return tiers, ()
 
     def _trace_symbolic(self, types: Sequence[Type]) -> Tiers | JaxTiers | None:

@@ -1,5 +1,6 @@
 """What other systems lack or do otherwise, as far as this one can stand in for them."""
 
+import signal
 import sys
 
 import numpy as np
@@ -8,7 +9,7 @@ from fault_tools import Model, run_script
 
 from tailrace import engine as e
 from tailrace.executors import profile, tiers
-from tailrace.executors.native import compiler, llvm
+from tailrace.executors.native import compiler, interrupts, llvm
 from tailrace.executors.native.codegen.runtime import write_runtime
 from tailrace.executors.native.manifest import Outlook
 from tailrace.executors.native.target import Target
@@ -41,6 +42,22 @@ def test_nothing_needs_what_only_linux_has(native):
         "print(model.session.run(model.steps))"
     )
     assert (result.stdout, result.stderr) == ("3\n", "")
+
+
+def test_the_handler_of_ctrl_c_is_put_back_in_the_way_of_windows(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        note, restore = interrupts._handler_keeper()
+    calls = []
+    previous = signal.signal(signal.SIGINT, lambda *_: calls.append(1))
+    try:
+        note()
+        interrupts._set_handler(signal.SIGINT, signal.SIG_IGN)
+        restore()
+        signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert calls == [1]
 
 
 def absent(monkeypatch):

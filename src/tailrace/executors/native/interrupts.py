@@ -4,6 +4,7 @@ code stands in for it, and sets a word that the step looks at before each tile.
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal.getsignal` takes microseconds.
 import ctypes
 import functools
 import signal
@@ -19,6 +20,7 @@ from . import frame
 from .pool import runtime
 from .target import Target
 
+SIGINT = int(signal.SIGINT)
 _SIGACTION_BYTES = 512  # More than any system's `struct sigaction`.
 _set_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)(
     ("PyOS_setsig", ctypes.pythonapi)
@@ -39,40 +41,47 @@ def interruptible(
     library = runtime(target)
     handler, alarm = library.addresses["ring"], library.addresses["alarm"]
     has_rung = ctypes.c_int64.from_address(alarm)
-    words = [frame.ALARM] if undone is None else [frame.ALARM, frame.LATE_ALARM]
+    words, late_alarm = table.data, SILENT if undone is None else alarm
+    note_handler, restore_handler = _handler_keeper()
 
     def call(address: Any, arrays: Any) -> int:
-        is_main = threading.current_thread() is threading.main_thread()
-        if not (is_main and callable(signal.getsignal(signal.SIGINT))):
+        is_main = threading.get_ident() == threading.main_thread().ident
+        if not (is_main and callable(_signal.getsignal(SIGINT))):
             return entry(address, arrays)
         before = {cell: cell.array.copy("K") for cell in undone or ()}
-        restore_handler, has_rung.value = _handler_restorer(), 0
+        note_handler()
+        has_rung.value = 0
         try:
-            table[words] = alarm
-            _set_handler(signal.SIGINT, handler)
+            words[frame.ALARM], words[frame.LATE_ALARM] = alarm, late_alarm
+            _set_handler(SIGINT, handler)
             status = entry(address, arrays)
         finally:
             restore_handler()
-            table[words] = SILENT
+            words[frame.ALARM] = words[frame.LATE_ALARM] = SILENT
             if has_rung.value:
                 if undone is not None:
                     store_together(before)
                     status = frame.INTERRUPTED
-                signal.raise_signal(signal.SIGINT)
+                signal.raise_signal(SIGINT)
         return status
 
     return call
 
 
-def _handler_restorer() -> Callable[[], object]:
-    """Another library's handler may need flags that only `sigaction` would put back."""
+def _handler_keeper() -> tuple[Callable[[], object], Callable[[], object]]:
+    """Ways to note the handler and to put it back, with any flags that another library gave it."""
     if sys.platform == "win32":
-        get_handler = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)
-        current = get_handler(("PyOS_getsig", ctypes.pythonapi))(signal.SIGINT)
-        return functools.partial(_set_handler, signal.SIGINT, current)
+        prototype, noted = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int), ctypes.c_void_p()
+        get_handler = prototype(("PyOS_getsig", ctypes.pythonapi))
+        return (
+            lambda: setattr(noted, "value", get_handler(SIGINT)),
+            functools.partial(_set_handler, SIGINT, noted),
+        )
     sigaction, action = _sigaction(), ctypes.create_string_buffer(_SIGACTION_BYTES)
-    sigaction(signal.SIGINT, None, action)
-    return functools.partial(sigaction, signal.SIGINT, action, None)
+    return (
+        functools.partial(sigaction, SIGINT, None, action),
+        functools.partial(sigaction, SIGINT, action, None),
+    )
 
 
 @functools.cache

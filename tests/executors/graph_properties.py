@@ -14,7 +14,7 @@ from tailrace import engine as e
 from tailrace.engine.bundles import seal
 from tailrace.executors import Cell
 from tailrace.executors.interpreter import Interpreter
-from tailrace.executors.native.planning import costs, schedule, splits, tiling
+from tailrace.executors.native.planning import convolutions, costs, schedule, splits, tiling
 from tailrace.executors.native.regions import NativeProgram
 
 CLOSE = 1e-3  # Bounds count as close if they are this near each other, relative to their array.
@@ -73,6 +73,8 @@ def _plan_arbitrarily(graph, patch):
     patch.setattr(splits, "L1_BYTES", 0)
     patch.setattr(tiling, "CYCLES_PER_SHARED_ROW", 0)
     patch.setattr(tiling, "LONG_TILE", pick([48, 288]))
+    patch.setattr(convolutions, "FEWEST_CHANNELS", pick([2, 2, 8]))
+    patch.setattr(convolutions, "MOST_WASTE", pick([100, 100, 1.35]))
     patch.setattr(costs, "SPARSE_DENSITY", pick([0, 0.2]))
 
 

@@ -232,15 +232,16 @@ def across_rows(g, x):
 
 def _image(g, x):
     """Something like `x` as [rows, *spatial, channels], and a window that fits it."""
-    if x.rank < 3 or not e.is_static(x.shape[1:]) or 0 in x.shape[1:-1]:
-        spatial = [g.pick([1, 3, 4, 7, 12]) for _ in range(g.pick([1, 2, 2, 2, 3]))]
-        x = g.fresh([x.shape[0], *spatial, g.pick([1, 2, 3, 5, 16, 17])], x.dtype)
+    if x.rank < 3 or not e.is_static(x.shape[1:]) or 0 in x.shape[1:-1] or g.maybe(3):
+        spatial = [g.pick([4, 1, 6, 7, 12]) for _ in range(g.pick([1, 1, 2, 2, 2, 3]))]
+        rows = g.pick([x.shape[0], N])
+        x = g.fresh([rows, *spatial, g.pick([1, 2, 3, 5, 8, 16, 17])], x.dtype)
     window = [g.pick([n for n in (1, 2, 3, 3, 5) if n <= size]) for size in x.shape[1:-1]]
     dilations = [
         g.pick([n for n in (1, 1, 2, 3) if e.span(length, n) <= size])
         for length, size in zip(window, x.shape[1:-1], strict=True)
     ]
-    return x, window, [g.pick([1, 1, 2, 3]) for _ in window], dilations
+    return x, window, [g.pick([1, 1, 2, 2, 3]) for _ in window], dilations
 
 
 @step("fiu", range(1, 5), weight=2)

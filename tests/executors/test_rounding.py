@@ -15,7 +15,9 @@ def run(request):
         program = e.Program(feeds, [], [function(*feeds)])
         if request.param == "interpreter":
             return Interpreter(program, [])([], arrays)[0]
-        return NativeProgram(program, [], [], arrays, threads=1).bind([])(arrays)[0]
+        step = NativeProgram(program, [], [], arrays, threads=3).bind([])
+        step(arrays)  # What one call leaves in memory must not reach the next.
+        return step(arrays)[0]
 
     return run
 
@@ -54,3 +56,16 @@ def test_dot_products_of_doubles_in_narrow_vectors(run, bits, columns, monkeypat
     monkeypatch.setenv("TAILRACE_VECTOR_BITS", bits)
     a, b = (np.arange(rows * 100.0).reshape(rows, 100) % 7 for rows in (4, columns))
     np.testing.assert_array_equal(run(lambda a, b: a @ e.swap_last_axes(b), a, b), a @ b.T)
+
+
+@pytest.mark.parametrize(("rows", "channels"), [(1, 512), (64, 33)])
+def test_a_strided_transposed_convolution_on_threads(run, rows, channels):
+    def spread(response, filter):
+        attrs = {"strides": (3,), "dilations": (1,), "padding": ((0, 0),)}
+        return e.TRANSPOSED_CONVOLUTION(response, filter, e.as_node(60), **attrs)
+
+    random = np.random.default_rng(0)
+    shapes = (rows, 20, channels), (3, 16, channels)
+    response, filter = (random.integers(4, size=shape).astype("f4") for shape in shapes)
+    expected = np.einsum("rpo,kio->rpki", response, filter).reshape(rows, 60, 16)
+    np.testing.assert_array_equal(run(spread, response, filter), expected)

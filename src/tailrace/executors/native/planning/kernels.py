@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from tailrace.engine import Dim, DType, Shape, Size
+from tailrace.engine import Dim, DType, Shape, Size, count
 
 SMALLEST_MERGED_BATCH = 16  # A shorter dimension would make the units of a split too coarse.
 
@@ -223,6 +223,14 @@ class Kernel:
     @property
     def checks(self) -> bool:
         return any(s.target is None for s in self.statements)
+
+    @property
+    def folds_into_part(self) -> bool:
+        """Whether its totals fill only some of a buffer, as a transposed convolution's do."""
+        target, _, combine, _ = self.statements[0]
+        if target is None or combine is None:
+            return False
+        return count(axis.extent for axis in target.axes) != count(target.buffer.shape)
 
 
 @dataclass(eq=False)

@@ -40,7 +40,7 @@ def with_partial_sums(
     changed = []
     for task in tasks:
         kernel, [statement] = task.kernel, task.kernel.statements
-        if (target := statement.target) and statement.combine:
+        if (target := statement.target) and statement.combine and not kernel.folds_into_part:
             is_carried = any(target.buffer in block.carried for block in kernel.blocks)
             if task.split and task.split not in target.axes:
                 if target.buffer not in sums:

@@ -52,7 +52,7 @@ def together(*jobs):
         thread.start()
     for thread in threads:
         thread.join(PATIENCE)
-        assert not thread.is_alive()
+        assert not thread.is_alive(), results
     return results
 
 

@@ -77,6 +77,8 @@ def obstacle(node: Node) -> str | None:
 def _compound_obstacle(node: Node) -> str | None:
     """A loop or a branch is compiled whole, or else the interpreter calls its bodies."""
     bodies = engine.bodies(node)
+    if not bodies:
+        return "it is part of what has no native rule"
     if node.primitive is engine.LOOP:
         trips, stacks = engine.dim_of(node.inputs[0]), bodies[0].results[node.attrs["carried"] :]
         if trips in (engine.UNKNOWN, 0) or (stacks and node.attrs["conditional"]):

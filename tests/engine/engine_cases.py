@@ -350,6 +350,20 @@ CASES = {
     "scan, nested": (nested, (N, 3, 2, 4), Input((4, 4), low=-0.5, high=0.5)),
     "while, filling rows": (filled, (5, 18), whole(low=0, high=8)),
     "sum of products": (one_sum, (N, 20), (N, 20), (20, 24)),
+    "rows folded in": (
+        lambda x: e.reshape(e.SIN(e.reshape(flipped(x), [-1])), [rows(x), 5]),
+        (N, 5),
+    ),
+    "rows by rows": (
+        lambda x: total(e.reshape(e.SIN(e.reshape(x @ flipped(x), [-1, 1])), [rows(x), -1]), 0),
+        (N, 2),
+    ),
+    "moving slice": (
+        lambda x, start: e.take(x * x, 1, start, 17, 2),
+        (N, 40),
+        whole(low=0, high=8),
+    ),
+    "moving slice, backwards": (lambda x: e.flip(x, 0) * x, (N, 3)),
     "cond": (branched, (N, 4), (4, 4)),
     "watch": (lambda x: e.WATCH(x) * x, (N, 4)),
     "random words": (

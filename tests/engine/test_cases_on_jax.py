@@ -13,7 +13,12 @@ from tailrace.executors.jax.program import JaxProgram
 from tailrace.executors.jax.step import JaxStep
 
 VARIANTS = [("f4", 17), ("f8", 1), ("f4", 0), ("f4", 1003)][: 4 if os.getenv("EVERY_SIZE") else 1]
-PARTLY_INTERPRETED = {"size from data", "expect shape", "while"}  # The last for its gradient.
+PARTLY_INTERPRETED = {
+    "size from data",
+    "expect shape",
+    "while",
+    "while, filling rows",
+}  # The last for its gradient.
 TINY = np.finfo("f4").tiny  # XLA flushes what is smaller.
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -27,57 +28,63 @@ class SizeNeeded(Exception):
 
 
 class Size:
-    """A length that is not a number yet: `factor` times a symbol, or unknown if it has none.
+    """A length that is not a number yet: `factor` times some symbols, or unknown if it has none.
 
     Arithmetic whose result has no such form gives `UNKNOWN`.
     """
 
-    __slots__ = ("factor", "symbol")
+    __slots__ = ("factor", "symbols")
 
-    def __init__(self, symbol: int | None, factor: int = 1) -> None:
-        self.symbol, self.factor = symbol, factor
+    def __init__(self, *symbols: int, factor: int = 1) -> None:
+        self.symbols, self.factor = symbols, factor
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Size) and (self.symbol, self.factor) == (
-            other.symbol,
-            other.factor,
+        return (
+            isinstance(other, Size)
+            and self.symbols == other.symbols
+            and self.factor == other.factor
         )
 
     def __hash__(self) -> int:
-        return hash((self.symbol, self.factor))
+        return hash((self.symbols, self.factor))
 
     def __repr__(self) -> str:
-        if self.symbol is None:
+        if not self.symbols:
             return "?"
-        return f"{self.factor if self.factor != 1 else ''}n{self.symbol}"
+        return f"{self.factor if self.factor != 1 else ''}{''.join(f'n{x}' for x in self.symbols)}"
 
     def _times(self, factor: int) -> Dim:
-        if self.symbol is None or factor < 0:
+        if not self.symbols or factor < 0:
             return UNKNOWN
-        return Size(self.symbol, factor) if factor else 0
+        return Size(*self.symbols, factor=factor) if factor else 0
 
     def __mul__(self, other: Dim) -> Dim:
-        if isinstance(other, Size):
+        if not isinstance(other, Size):
+            return self._times(self.factor * int(other)) if other else 0
+        if not (self.symbols and other.symbols):
             return UNKNOWN
-        return self._times(self.factor * int(other)) if other else 0
+        return Size(*sorted(self.symbols + other.symbols), factor=self.factor * other.factor)
 
     def __add__(self, other: Dim) -> Dim:
         if isinstance(other, Size):
-            return self._times(self.factor + other.factor if self.symbol == other.symbol else -1)
+            return self._times(self.factor + other.factor if self.symbols == other.symbols else -1)
         return UNKNOWN if other else self
 
     def __sub__(self, other: Dim) -> Dim:
         if isinstance(other, Size):
-            return self._times(self.factor - other.factor if self.symbol == other.symbol else -1)
+            return self._times(self.factor - other.factor if self.symbols == other.symbols else -1)
         return UNKNOWN if other else self
 
     def __floordiv__(self, other: Dim) -> Dim:
         divisor = other.factor if isinstance(other, Size) else int(other)
-        if self.symbol is None or divisor <= 0 or self.factor % divisor:
+        if not self.symbols or divisor <= 0 or self.factor % divisor:
             return UNKNOWN
-        if isinstance(other, Size):
-            return self.factor // divisor if self.symbol == other.symbol else UNKNOWN
-        return self._times(self.factor // divisor)
+        if not isinstance(other, Size):
+            return self._times(self.factor // divisor)
+        left = sorted((Counter(self.symbols) - Counter(other.symbols)).elements())
+        if not other.symbols or len(left) + len(other.symbols) != len(self.symbols):
+            return UNKNOWN
+        return Size(*left, factor=self.factor // divisor) if left else self.factor // divisor
 
     def __rsub__(self, other: int) -> Dim:
         return UNKNOWN
@@ -85,7 +92,7 @@ class Size:
     __rmul__, __radd__, __rfloordiv__ = __mul__, __add__, __rsub__
 
 
-UNKNOWN = Size(None)
+UNKNOWN = Size()
 Dim: TypeAlias = int | Size
 Shape: TypeAlias = tuple[Dim, ...]
 
@@ -120,8 +127,8 @@ def resolve(dim: Dim, sizes: Sequence[int]) -> int:
     """A length as a number, given the symbols' values."""
     if isinstance(dim, int):
         return dim
-    assert dim.symbol is not None
-    return dim.factor * sizes[dim.symbol]
+    assert dim.symbols
+    return math.prod(map(sizes.__getitem__, dim.symbols), start=dim.factor)
 
 
 def concrete(shape: Shape, sizes: Sequence[int] = ()) -> tuple[int, ...]:

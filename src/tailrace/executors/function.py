@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import itertools
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tailrace.engine import Array, Program, Size, SizeNeeded, Type, type_of
+from tailrace.engine import Array, Program, SizeNeeded, Type, type_of
 
 from . import settings
 from .interpreter import Run
 from .storage import Cell, Scratch
 from .tiers import Tiers
-from .variation import Types, Variation
+from .variation import Types, Variation, with_symbols
 
 if TYPE_CHECKING:
     from .jax.program import JaxTiers
@@ -35,7 +35,8 @@ class Function:
     """Call it with arrays; it returns new arrays and updates the cells that `trace` named.
 
     `trace` is given the feeds' types. Where `any_rows` allows it, a feed's first length is
-    symbolic, so that one Program serves every batch size. One thread may call it at a time.
+    symbolic, so that one Program serves every batch size. Any other length becomes so once it
+    keeps changing. One thread may call it at a time.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class Function:
         if len(self._programs) < FEW_PROGRAMS or settings.executor(self.executor) != "auto":
             return None
         exact = tuple(map(type_of, feeds))
-        if self._programs.get(self._general(feeds)[0]) or exact in self._programs:
+        if exact in self._programs or any(self._programs.get(x) for x, _ in self._general(exact)):
             return None
         if (types := self._variation.covering(exact)) is None:
             return None
@@ -110,29 +111,26 @@ class Function:
         self._specialise(feeds)
         return self.changes
 
-    def _general(self, feeds: Sequence[Array]) -> tuple[Types, tuple[int, ...]]:
-        """Feeds with equally many rows share a symbol. The symbols' values come second."""
-        symbols: dict[int, int] = {}
-        general = tuple(
-            Type(x.dtype, (Size(symbols.setdefault(len(x), len(symbols))), *x.shape[1:]))
-            if any_rows and x.ndim
-            else type_of(x)
-            for x, any_rows in zip(feeds, self._any_rows, strict=True)
-        )
-        return general, tuple(symbols)
+    def _general(self, exact: Types) -> Iterator[tuple[Types, tuple[int, ...]]]:
+        """The types with symbols, and their values: for all that varies, then for the rows."""
+        rows = {(i, 0) for i, x in enumerate(exact) if self._any_rows[i] and x.shape}
+        if (places := rows | self._variation.restless(exact)) != rows:
+            yield with_symbols(exact, places)
+        if rows:
+            yield with_symbols(exact, rows)
 
     def _specialise(self, feeds: Sequence[Array]) -> tuple[Tiers | JaxTiers, tuple[int, ...]]:
-        """With symbols for the rows. Failing that, every length is exact."""
-        general, symbols = self._general(feeds)
+        """The most general Program that can be traced. Failing all else, every length is exact."""
         while len(self._programs) >= MOST_PROGRAMS:
             del self._programs[next(iter(self._programs))]
             self._runs.clear()  # Or they would keep it alive.
-        if symbols and general not in self._programs:
-            self._programs[general] = self._trace_symbolic(general)
-        if tiers := self._programs.get(general):
-            self._variation.note(general)
-            return tiers, symbols
         exact = tuple(map(type_of, feeds))
+        for general, sizes in self._general(exact):
+            if general not in self._programs:
+                self._programs[general] = self._trace_symbolic(general)
+            if tiers := self._programs[general]:
+                self._variation.note(general)
+                return tiers, sizes
         tiers = self._programs.get(exact) or self._tiers(self._trace(exact))
         self._programs[exact] = tiers
         self._variation.note(exact)

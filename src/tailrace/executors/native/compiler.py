@@ -35,17 +35,14 @@ def _manifest(plan: Plan, memory: Memory) -> Manifest:
         elif buffer.role is Role.CONSTANT:
             manifest.constants.append((word, buffer.number))
         elif buffer.role is Role.TEMPORARY:
-            dims = list(map(_factor_and_symbol, shape))
-            dims.append(dims.pop(buffer.inner or 0) if dims else (1, -1))
+            dims = list(map(_factor_and_symbols, shape))
+            dims.append(dims.pop(buffer.inner or 0) if dims else (1,))
             manifest.scratch.append((word, copies, buffer.dtype.itemsize, dims))
     return manifest
 
 
-def _factor_and_symbol(dim: Dim) -> tuple[int, int]:
-    if isinstance(dim, int):
-        return dim, -1
-    assert dim.symbol is not None
-    return dim.factor, dim.symbol
+def _factor_and_symbols(dim: Dim) -> tuple[int, ...]:
+    return (dim,) if isinstance(dim, int) else (dim.factor, *dim.symbols)
 
 
 def _summary(plan: Plan) -> str:

@@ -21,6 +21,6 @@ class Manifest(NamedTuple):
     state: list[tuple[int, int]]  # A word, and the number of the piece of state.
     constants: list[tuple[int, int]]  # A word, and the number among the Program's arrays.
     # A first word, the copies, the item size, and the lengths, innermost last. Each length is a
-    # factor and a symbol, or -1 for none.
-    scratch: list[tuple[int, int, int, list[tuple[int, int]]]]
+    # factor, and the symbols that multiply it.
+    scratch: list[tuple[int, int, int, list[tuple[int, ...]]]]
     summary: str

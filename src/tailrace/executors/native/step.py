@@ -70,9 +70,11 @@ class NativeStep:
         if self._capacity is not None and all(map(int.__le__, sizes, self._capacity)):
             return
         capacity = list(map(max, sizes, self._capacity or sizes))
-        values, needs = [*capacity, 1], Counter[tuple[int, int]]()
+        needs = Counter[tuple[int, int]]()
         for word, copies, itemsize, dims in self.manifest.scratch:
-            *outer, inner = (factor * values[symbol] for factor, symbol in dims)
+            *outer, inner = (
+                factor * math.prod(capacity[x] for x in symbols) for factor, *symbols in dims
+            )
             size = math.prod(outer) * padded(inner, itemsize) * itemsize
             for chunk in range(copies):
                 key = (chunk if copies > 1 else -1, word + chunk)

@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Node, Shape, Size
+from tailrace.engine import Node, Shape
 
 DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
 LEAVES = (engine.PARAMETER, engine.CONSTANT, engine.EXTENT)
@@ -31,6 +31,8 @@ def data_operands(node: Node) -> tuple[Node, ...]:
     """The operands, less those that only repeat what the node's type says."""
     if node.primitive in (engine.CHECK, engine.TRANSPOSED_CONVOLUTION):
         return node.inputs[:2]
+    if node.primitive in (engine.SLICE, engine.SPREAD) and not engine.has_fixed_window(node):
+        return node.inputs
     if node.primitive in (*VIEWS, *SPREADS):
         return node.inputs[:1]
     if node.primitive is engine.LOOP:
@@ -57,14 +59,10 @@ def obstacle(node: Node) -> str | None:
     for x in (node, *data_operands(node)):
         if reason := storage_obstacle(x):
             return reason
-    if primitive in (engine.SLICE, engine.SPREAD) and not engine.has_fixed_window(node):
-        return "its offset is not a constant"
     if primitive is engine.CONCAT and not isinstance(node.shape[node.attrs["axis"]], int):
         return "its offsets are not constants"
     if primitive is engine.CUMULATIVE_SUM and not isinstance(node.shape[node.attrs["axis"]], int):
         return "it runs down the rows"
-    if primitive is engine.RESHAPE and not _regroups(node.inputs[0].shape, node.shape):
-        return "it folds the rows into an inner dimension"
     if primitive in engine.CONVOLUTIONS and not all(
         engine.is_static(x.shape[1:]) for x in (node, *data_operands(node))
     ):
@@ -93,9 +91,3 @@ def _compound_obstacle(node: Node) -> str | None:
 
 def without_ones(shape: Shape) -> Shape:
     return tuple(dim for dim in shape if dim != 1)
-
-
-def _regroups(old: Shape, new: Shape) -> bool:
-    """Whether a reshape's index arithmetic has constant factors."""
-    old, new = without_ones(old), without_ones(new)
-    return old == new or not any(isinstance(dim, Size) for dim in (*old[1:], *new[1:]))

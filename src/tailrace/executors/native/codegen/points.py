@@ -96,6 +96,7 @@ class Point:
         position = code.integer(self.scope.value(expression.of, self.at))
         position = position.resized(narrow)
         if self.lanes and (step := dict(expression.of.terms).get(self.lanes)):
+            assert isinstance(step, int)
             position = position + code.vector(range(0, step * self.width, step), narrow)
         return arithmetic.cast(position, dtype)
 

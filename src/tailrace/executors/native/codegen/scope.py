@@ -50,9 +50,10 @@ def frame_word(code: Code, word: Integer) -> Value:
 def length_of(code: Code, dim: Dim) -> Integer:
     if isinstance(dim, int):
         return dim
-    assert dim.symbol is not None
+    assert dim.symbols
     with code.at_top():
-        return code.load(frame_word(code, frame.SIZES + dim.symbol), I64) * dim.factor
+        sizes = [code.load(frame_word(code, frame.SIZES + symbol), I64) for symbol in dim.symbols]
+        return functools.reduce(Value.__mul__, sizes) * dim.factor
 
 
 def times(a: Integer, b: Integer) -> Integer:
@@ -162,14 +163,15 @@ class Scope:
         """How many elements an access moves by for one step of a loop."""
         total: Integer = 0
         for index, stride in zip(access.indices, self.strides(access.buffer), strict=True):
-            total = total + times(dict(index.terms).get(axis, 0) if axis else 0, stride)
+            step = dict(index.terms).get(axis, 0) if axis else 0
+            total = total + times(length_of(self.code, step), stride)
         return total
 
     def position(self, index: Index, at: Mapping[Axis, Integer]) -> Integer:
         """Without the index's offset or chunk, which `origin` accounts for."""
         total: Integer = 0
         for axis, step in index.terms:
-            total = total + (0 if axis is CHUNK else at[axis]) * step
+            total = total + times(0 if axis is CHUNK else at[axis], length_of(self.code, step))
         return total
 
     def address(self, access: Access, at: Mapping[Axis, Integer]) -> Value:

@@ -53,7 +53,7 @@ def merged_indices(coarse: Shape, fine: Shape, indices: Indices) -> list[Index] 
         covered: Dim = 1
         position = Index()
         while covered != wanted:
-            if not pending or not isinstance(covered, int):
+            if not pending:
                 return None
             dim, index = pending.pop()
             position, covered = index.scaled(covered).plus(position), covered * dim

@@ -52,7 +52,7 @@ class Index(NamedTuple):
     Or else data decides it. Where that is out of range, nothing is stored and anything is loaded.
     """
 
-    terms: tuple[tuple[Axis, int], ...] = ()
+    terms: tuple[tuple[Axis, Dim], ...] = ()  # Only a reshaping copy has symbolic multiples.
     offset: int = 0
     chosen: Expression | None = None
     trips: tuple[tuple[Block, int], ...] = ()  # More of the offset: multiples of trips' numbers.
@@ -67,8 +67,11 @@ class Index(NamedTuple):
         plain = len(self.terms) == 1 and self.terms[0][1] == 1 and not self.is_shifted
         return self.terms[0][0] if plain else None
 
-    def scaled(self, factor: int, offset: int = 0) -> Index:
+    def scaled(self, factor: Dim, offset: int = 0) -> Index:
         terms = tuple((axis, step * factor) for axis, step in self.terms)
+        if isinstance(factor, Size):
+            assert not self.is_shifted
+            return Index(terms, offset)
         trips = tuple((block, step * factor) for block, step in self.trips)
         return Index(terms, self.offset * factor + offset, trips=trips)
 
@@ -140,7 +143,10 @@ class Access(NamedTuple):
             return None
         for dimension, index in enumerate(self.indices):
             if index.terms and index.terms[0][0] is axis and not index.is_shifted:
-                (_, step), *inner = index.terms
+                steps = [(x, n) for x, n in index.terms if isinstance(n, int)]
+                if len(steps) < len(index.terms):
+                    return None
+                (_, step), *inner = steps
                 reach = sum((x.extent - 1) * n if n > 0 else step for x, n in inner)
                 is_batch = isinstance(axis.extent, Size) or (
                     dimension == 0 and axis.extent >= SMALLEST_MERGED_BATCH

@@ -46,7 +46,7 @@ def with_partial_sums(
                 if target.buffer not in sums:
                     sums[target.buffer] = _Sums(kernel, chunks, labels)
                 target = sums[target.buffer].own(target)
-            continues = is_carried or target.buffer in begun
+            continues = is_carried or (statement.continues and target.buffer in begun)
             if (target, continues) != (statement.target, statement.continues):
                 statements = (statement._replace(target=target, continues=continues),)
                 task = Task(replace(kernel, statements=statements), task.split)

@@ -6,14 +6,15 @@ is used once is inlined. Everything else is computed into a buffer by a kernel o
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Node, Program
+from tailrace.engine import Node, Program, Shape
 
 from ..support import REDUCTIONS, data_operands, without_ones
 from .contractions import Contractions
@@ -33,6 +34,7 @@ from .kernels import (
     Buffer,
     Expression,
     Index,
+    Kernel,
     Literal,
     Position,
     Scattering,
@@ -138,18 +140,41 @@ class Rules(Contractions):
     def broadcast(self, node: Node, x: Node) -> Source:
         return self.repeated(x, node.shape)
 
-    def slice(self, node: Node, x: Node) -> Source:
+    def slice(self, node: Node, x: Node, *window: Node) -> Source:
+        if window:
+            table = self.sources[x] if self.sources[x].is_buffer else self.store(x)
+            locate = self.moving_window(node, node, x)
+            return Source(lambda at: table.at(locate(at)), self.sources[window[0]].size + 3, True)
         if x in self.only_sliced:
             first = engine.resolve(engine.dim_of(node.inputs[1]), ())
             return self.matmul(node, x.inputs[0], x.inputs[1], first)
         return self.view(x, lambda indices: under_slice(node, indices))
 
-    def spread(self, node: Node, x: Node) -> Source:
-        buffer = self.zeros(node.shape, node.dtype)
-        axes, indices = loops_over(x.shape)
-        target = element(buffer, node.shape, under_slice(node, indices))
-        self.emit(axes, target, self.sources[x].at(indices))
+    def spread(self, node: Node, x: Node, *window: Node) -> Source:
+        locate = (
+            self.moving_window(node, x, node) if window else functools.partial(under_slice, node)
+        )
+        buffer, (axes, indices) = self.zeros(node.shape, node.dtype), loops_over(x.shape)
+        target, value = element(buffer, node.shape, locate(indices)), self.sources[x].at(indices)
+        self.kernels.append((Scattering if window else Kernel)(axes, (Statement(target, value),)))
         return loaded(buffer, node.shape)
+
+    def moving_window(self, node: Node, part: Node, whole: Node) -> Callable[[Indices], Indices]:
+        """Where the elements of a slice lie, if only the run can tell that they lie inside."""
+        start, axis, step = node.inputs[1], node.attrs["axis"], node.attrs["step"]
+        size, end = (engine.as_node(engine.length(x, axis)) for x in (part, whole))
+        last = start + (size - 1) * step
+        fits = engine.EQUAL(size, 0) | (start >= 0) & (start < end) & (last >= 0) & (last < end)
+        self.add(engine.topological_order([fits], self.sources.__contains__))
+        self.check(node, start, fits)
+        first = self.sources[start]
+
+        def locate(indices: Indices) -> Indices:
+            moved = Position(indices[axis].scaled(step), engine.INDEX)
+            chosen = Index(chosen=Apply("add", (first.at([]), moved), engine.INDEX))
+            return engine.replaced(indices, axis, chosen)
+
+        return locate
 
     def concat(self, node: Node, *pieces: Node) -> Source:
         buffer, axis, start = temporary(node), node.attrs["axis"], 0
@@ -162,24 +187,33 @@ class Rules(Contractions):
 
     def reshape(self, node: Node, x: Node) -> Source:
         """Splitting dimensions is a view. To merge them is to store through a split view."""
+        old, new = without_ones(x.shape), without_ones(node.shape)
+        # An index with symbolic multiples cannot be moved on, so it must lead straight to memory.
+        is_rigid = old != new and any(isinstance(dim, engine.Size) for dim in (*old[1:], *new[1:]))
         if merged_indices(x.shape, node.shape, [Index()] * node.rank) is not None:
-            return self.view(x, lambda indices: merged_indices(x.shape, node.shape, indices) or [])
-        shape = node.shape
-        if merged_indices(shape, x.shape, [Index()] * x.rank) is None:
-            shape = (engine.count(shape),)
+            if is_rigid and not self.sources[x].is_buffer:
+                self.store(x)
+            source = self.view(x, lambda at: merged_indices(x.shape, node.shape, at) or [])
+        elif merged_indices(node.shape, x.shape, [Index()] * x.rank) is None:
+            source = self.merged(x, (engine.count(node.shape),), node.shape)
+        elif x.primitive is engine.WINDOWS:
+            # Windows are many times the size of their image. Copied anew for each use, they are
+            # only ever held a tile at a time.
+            return Source(lambda at: self.merged(x, node.shape, node.shape).at(at))
+        else:
+            return self.merged(x, node.shape, node.shape)
+        self.sources[node] = source
+        return self.store(node) if is_rigid else source
 
-        def merged() -> Source:
-            axes, indices = loops_over(x.shape)
-            buffer = Buffer(without_ones(shape), node.dtype)
-            target = element(buffer, shape, merged_indices(shape, x.shape, indices) or [])
-            self.emit(axes, target, self.sources[x].at(indices))
-            return Source(
-                lambda at: element(buffer, shape, merged_indices(shape, node.shape, at) or [])
-            )
-
-        # Windows are many times the size of their image. Copied anew for each use, they are
-        # only ever held a tile at a time.
-        return Source(lambda at: merged().at(at)) if x.primitive is engine.WINDOWS else merged()
+    def merged(self, x: Node, stored: Shape, wanted: Shape) -> Source:
+        """`x`, copied into a shape whose dimensions are runs of its own and of the wanted ones."""
+        axes, indices = loops_over(x.shape)
+        buffer = Buffer(without_ones(stored), x.dtype)
+        target = element(buffer, stored, merged_indices(stored, x.shape, indices) or [])
+        self.emit(axes, target, self.sources[x].at(indices))
+        if stored == wanted:
+            return loaded(buffer, stored)
+        return Source(lambda at: element(buffer, stored, merged_indices(stored, wanted, at) or []))
 
     def windows(self, node: Node, x: Node) -> Source:
         if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):

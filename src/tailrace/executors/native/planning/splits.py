@@ -41,7 +41,7 @@ def label_axes(kernels: Sequence[Kernel]) -> dict[Axis, Hashable]:
     for kernel in kernels:
         for axis in kernel.axes:
             if isinstance(axis.extent, Size):
-                parents[root(axis)] = root(Size(axis.extent.symbol))
+                parents[root(axis)] = root(Size(*axis.extent.symbols))
             for access in kernel.accesses:
                 if (dimension := access.dimension_of(axis)) is not None:
                     parents[root(axis)] = root((access.buffer, dimension))

@@ -29,7 +29,7 @@ def shorter_side(x: Node) -> Dim:
     rows, columns = sides(x)
     if isinstance(rows, int) and isinstance(columns, int):
         return min(rows, columns)
-    return rows if rows == columns else UNKNOWN
+    return 0 if 0 in (rows, columns) else rows if rows == columns else UNKNOWN
 
 
 def offsets(x: Node) -> Node:

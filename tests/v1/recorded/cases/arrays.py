@@ -56,6 +56,8 @@ CASES = {
             tf.batch_gather(given(2, 3), [[0], [1]]),
             tf.broadcast_to(given(2, 3), tf.shape(given(2, 3, shape=[2, None]))),
             tf.nn.bias_add(given(2, 1, shape=[2, None]), [1.0]),
+            tf.nn.fused_batch_norm(given(1, 2, 2, 1, shape=[1, 2, 2, None]), [1.0], [1.0])[0],
+            tf.matrix_diag_part(given(2, 0)),
         )
     ],
     "batch normalisation of no rows": lambda tf, given: given.apart_from(

@@ -81,7 +81,7 @@ def _plan_arbitrarily(graph, patch):
 def _work(program, sizes):
     shapes = (x.shape for x in program.nodes if e.is_determined(x.type.shape))
     own = sum(math.prod(e.concrete(shape, sizes)) for shape in shapes)
-    return own + 4 * sum(_work(body, sizes) for x in program.nodes for body in e.bodies(x))
+    return own + 10 * sum(_work(body, sizes) for x in program.nodes for body in e.bodies(x))
 
 
 def check_executors(graph):

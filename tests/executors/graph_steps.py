@@ -241,7 +241,12 @@ def _image(g, x):
         g.pick([n for n in (1, 1, 2, 3) if e.span(length, n) <= size])
         for length, size in zip(window, x.shape[1:-1], strict=True)
     ]
-    return x, window, [g.pick([1, 1, 2, 2, 3]) for _ in window], dilations
+    strides = [g.pick([1, 1, 2, 2, 3]) for _ in window]
+    if g.maybe():  # As networks have them: no gaps between windows, and no stride with a dilation.
+        strides = [
+            1 if d > 1 else min(s, n) for s, n, d in zip(strides, window, dilations, strict=True)
+        ]
+    return x, window, strides, dilations
 
 
 @step("fiu", range(1, 5), weight=2)
@@ -255,7 +260,7 @@ def windowed(g, x):
     return g.pick(ways)()
 
 
-@step("fi", range(1, 5), weight=4, layer=3)
+@step("fi", range(1, 5), weight=5, layer=3)
 def convolution(g, x):
     x, window, strides, dilations = _image(g, x)
     padding = tuple((g.pick([0, n // 2, 2]), g.pick([0, n // 2, 1])) for n in window)
@@ -379,3 +384,20 @@ def scanned(g, x):
 
     last, stacked = e.scan(trip, [start], [x], invariants, axis, g.maybe(), g.maybe()).results
     return g.pick([last, stacked, stacked + e.expand_dims(last, axis)])
+
+
+@step("f", [2], layer=2)
+def recurrence(g, x):
+    """A recurrent layer, over a fixed number of steps or as many as are fed."""
+    if not isinstance(width := x.shape[1], int):
+        return None
+    inputs, weights = g.feed([g.pick([3, M]), *x.shape], x.dtype), g.variable([width] * 2, x.dtype)
+
+    def trip(given):
+        state, row, weights = given
+        total = state @ weights + row
+        new = e.clip(total, -1, 1) if g.numbers == "whole" else e.TANH(total / (width + 1))
+        return e.Outcome([new, new])
+
+    last, stacked = e.scan(trip, [x], [inputs], [weights], 0, g.maybe(), g.maybe()).results
+    return last + total(stacked, 0) if g.maybe() else last

@@ -321,6 +321,14 @@ CASES = {
         (N, 2, 4, 3, 3),
         (2, 1, 2, 3, 8),
     ),
+    "convolution, sparse gradient": (
+        lambda x, w, picks: e.SELECT(
+            e.EQUAL(picks, 0), convolution([1, 1], (1, 1), (1, 1))(x, w), 0
+        ),
+        (N, 3, 4, 16),
+        (3, 3, 16, 24),
+        whole(N, 3, 4, 24, low=0, high=7),
+    ),
     "transposed convolution": (
         lambda y, w: e.TRANSPOSED_CONVOLUTION(y, w, *map(e.as_node, (5, 6)), **HALVING),
         (N, 3, 3, 10),

@@ -19,7 +19,14 @@ from .kernels import Access, Apply, Expression, Index, Product, Statement
 from .sources import Source, Sources, loaded, temporary
 
 FEWEST_CHANNELS = 8
+SHORTEST_SKIPPED, FEWEST_SKIPPING = 128, 24
 MOST_WASTE = 1.35  # Terms that are computed, for each that is needed.
+
+
+def pays_to_skip(filter: Node) -> bool:
+    """Whether to copy the windows is worth it, so that a product can skip a response's zeros."""
+    *window, outputs = engine.concrete(filter.shape)
+    return math.prod(window) >= SHORTEST_SKIPPED and outputs >= FEWEST_SKIPPING
 
 
 def convolve_in_place(sources: Sources, node: Node) -> Source | None:

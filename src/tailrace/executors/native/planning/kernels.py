@@ -288,7 +288,8 @@ class Product(Kernel):
     def rows(self, lanes: Axis | None) -> tuple[Axis, ...]:
         """The loops that the rows of a register tile are taken from."""
         row, scalars, *_ = self.oriented(lanes)
-        return (row,) if lanes is self.depth or scalars.buffer.mostly_zeros else self.akin(row)
+        may_skip = scalars.buffer.mostly_zeros and len(self.summed) == 1
+        return (row,) if lanes is self.depth or may_skip else self.akin(row)
 
     def batch(self, lanes: Axis | None) -> list[Axis]:
         return [x for x in self.axes[:-3] if x not in (*self.rows(lanes), *self.summed)]

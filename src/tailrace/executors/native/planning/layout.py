@@ -61,7 +61,7 @@ class _Layout:
             is_whole = costs.points(target.axes) * target.dtype.itemsize == costs.bytes(
                 target.buffer
             )
-            target.buffer.mostly_zeros = is_whole and _keeps_zeros(kernel.statements[0].value)
+            target.buffer.mostly_zeros |= is_whole and _keeps_zeros(kernel.statements[0].value)
         reads = self.to_copy(kernel, _read_as_vectors(kernel, lanes), lanes)
         swaps = {access: self.conformed(access, lanes) for access in reads}
         staged = target

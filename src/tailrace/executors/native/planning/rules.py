@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from tailrace.engine import Node, Program, Shape
 
 from ..support import REDUCTIONS, data_operands, without_ones
 from .contractions import Contractions
-from .convolutions import convolve_in_place
+from .convolutions import convolve_in_place, pays_to_skip
 from .costs import OPERATION_CYCLES
 from .indices import (
     Indices,
@@ -58,9 +58,12 @@ class Rules(Contractions):
         super().__init__(program, self.uses, sizes, running)
         self.read_back = _read_back(program, self.uses)
         self.given: dict[Node, Source] = {}
+        self.sparse: set[Node] = set()
 
     def add(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
+            if _is_sparse(node, self.sparse):
+                self.sparse.add(node)
             source = self.translate(node)
             if engine.count(node.shape) == 1:
                 source = source._replace(is_uniform=True)
@@ -123,10 +126,15 @@ class Rules(Contractions):
         return Source(at, size, True, all(source.is_uniform for source in sources.values()))
 
     def convolution(self, node: Node, *operands: Node) -> Source:
-        if source := convolve_in_place(self, node):
+        _, filter, response = engine.sides(node)
+        skips = response is not node and response in self.sparse and pays_to_skip(filter)
+        if not skips and (source := convolve_in_place(self, node)):
             return source
         stand_ins = {engine.parameter(x.type): self.sources[x] for x in operands}
         self.sources |= stand_ins
+        self.sparse.update(
+            x for x, y in zip(stand_ins, operands, strict=True) if y in self.sparse and skips
+        )
         product = engine.as_product(node.primitive, *stand_ins, *node.inputs[2:], **node.attrs)
         self.add(engine.topological_order([product], self.sources.__contains__))
         return self.sources[product]
@@ -208,7 +216,7 @@ class Rules(Contractions):
     def merged(self, x: Node, stored: Shape, wanted: Shape) -> Source:
         """`x`, copied into a shape whose dimensions are runs of its own and of the wanted ones."""
         axes, indices = loops_over(x.shape)
-        buffer = Buffer(without_ones(stored), x.dtype)
+        buffer = Buffer(without_ones(stored), x.dtype, mostly_zeros=x in self.sparse)
         target = element(buffer, stored, merged_indices(stored, x.shape, indices) or [])
         self.emit(axes, target, self.sources[x].at(indices))
         if stored == wanted:
@@ -298,6 +306,23 @@ def _count_uses(program: Program) -> Counter[Node]:
     for node in program.nodes:
         uses.update(set(data_operands(node)))
     return uses
+
+
+def _is_sparse(node: Node, sparse: Container[Node]) -> bool:
+    """Whether a value is likely to be mostly zeros, as the gradient of a maximum is.
+
+    A wrong guess costs little, since the code counts the zeros before it skips any.
+    """
+    match node:
+        case Node(engine.SELECT, [Node(engine.EQUAL), _, zero]) if (
+            not zero.rank and zero.value == 0
+        ):
+            return True
+        case Node(engine.SELECT, [_, *values]) | Node(engine.ADD, values):
+            return all(x in sparse or (x.rank == 0 and x.value == 0) for x in values)
+        case Node(engine.MULTIPLY | engine.OVERLAP_ADD | engine.SLICE | engine.TRANSPOSE, values):
+            return any(x in sparse for x in values)
+    return False
 
 
 def _read_back(program: Program, uses: Counter[Node]) -> set[Node]:

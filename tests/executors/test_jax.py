@@ -195,6 +195,13 @@ def test_edge_values_mean_what_they_do_in_numpy():
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_quotients_are_correctly_rounded(dtype):
+    x, array = given(dtype, N), np.arange(1, 5000, dtype=dtype)
+    [quotients] = bound(e.Program([x], [], [x / 49]), rows=len(array))([array])
+    np.testing.assert_array_equal(quotients, array / 49, strict=True)
+
+
 def test_python_and_strings_run_between_jitted_regions():
     x, w, calls = tf.placeholder(tf.float32, [None]), tf.Variable(2.0), []
     doubled = tf.py_func(lambda y: calls.append(y.tolist()) or y * 2, [x * w], tf.float32)

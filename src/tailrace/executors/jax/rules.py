@@ -122,6 +122,13 @@ def _scatter(x: Value, indices: Value, rows: Value) -> Value:
     )
 
 
+def _divide(x: Value, y: Value) -> Value:
+    """XLA would multiply by a reciprocal, so that 49 / 49 is not 1. In float64 that rounds away."""
+    if x.dtype != np.float64:
+        return jnp.divide(x.astype(np.float64), y.astype(np.float64)).astype(x.dtype)
+    return x / lax.optimization_barrier(jnp.broadcast_arrays(x, y)[1])
+
+
 def _floor_divide(x: Value, y: Value) -> Value:
     """Division by zero gives what it does in NumPy."""
     return jnp.where(y == 0, x / y if x.dtype.kind == "f" else 0, jnp.floor_divide(x, y))
@@ -144,6 +151,7 @@ RULES: dict[Primitive, Callable[..., Value]] = {
     engine.GATHER: _gather,
     engine.SCATTER: _scatter,
     engine.SCATTER_ADD: _scatter_add,
+    engine.DIVIDE: _divide,
     engine.FLOOR_DIVIDE: _floor_divide,
     engine.RANDOM_WORDS: _random_words,
     # Left to itself, JAX would read both triangles.

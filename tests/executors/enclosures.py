@@ -188,7 +188,8 @@ def _summed(node, evaluate, operands):
     elif all((x == np.rint(x)).all() for x in inner):
         radius = np.where(size * limits.eps < 1, 0, radius)  # Whole numbers add up exactly.
     radius = np.where(size > 0, radius + (radius > 0) * terms * limits.tiny, 0)
-    low, high = (np.asarray(middle + side * radius).astype(node.dtype) for side in (-1, 1))
+    ends = (np.where(radius > 0, middle + side * radius, middle) for side in (-1, 1))
+    low, high = (x.astype(node.dtype) for x in ends)
     result = Bounds(low, high) if radius.any() else exactly(middle.astype(node.dtype))
     lost = size > limits.max / 2
     if not is_exact and not np.isfinite(middle).all():

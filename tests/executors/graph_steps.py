@@ -10,15 +10,17 @@ FLOATS = ["f4"] * 6 + ["f8", "f8", "f2"]
 INTEGERS = ["i4", "i4", "i4", "i8", "i8", "i1", "i2", "u1", "u2", "u4", "u8"]
 STEPS = []  # For any rank and dtype.
 LAYERS = []  # For wide float matrices, as in a network.
+IMAGE_STEPS = []  # They have so many cases that they get graphs of their own.
 
 
-def step(kinds="fiub", ranks=range(7), weight=1, layer=0):
+def step(kinds="fiub", ranks=range(7), weight=1, layer=0, image=0):
     def register(function):
         def guarded(g, x):
             return function(g, x) if x.dtype.kind in kinds and x.rank in ranks else None
 
         STEPS.extend([guarded] * weight)
         LAYERS.extend([guarded] * layer)
+        IMAGE_STEPS.extend([guarded] * image)
         return function
 
     return register
@@ -249,7 +251,7 @@ def _image(g, x):
     return x, window, strides, dilations
 
 
-@step("fiu", range(1, 5), weight=2)
+@step("fiu", range(1, 5), weight=2, image=1)
 def windowed(g, x):
     x, window, strides, dilations = _image(g, x)
     patches, inner = e.windows(x, window, strides, dilations), range(x.rank - 1, 2 * x.rank - 3)
@@ -260,7 +262,7 @@ def windowed(g, x):
     return g.pick(ways)()
 
 
-@step("fi", range(1, 5), weight=5, layer=3)
+@step("fi", range(1, 5), weight=2, layer=3, image=6)
 def convolution(g, x):
     x, window, strides, dilations = _image(g, x)
     padding = tuple((g.pick([0, n // 2, 2]), g.pick([0, n // 2, 1])) for n in window)
@@ -274,7 +276,7 @@ def convolution(g, x):
         lambda: e.TRANSPOSED_CONVOLUTION(g.fresh(y.shape, y.dtype), filter, *spatial, **attrs),
         lambda: e.FILTER_GRADIENT(x, g.fresh(y.shape, y.dtype), window=tuple(window), **attrs),
     ]
-    return g.pick(ways[:3] if g.is_network else ways)()
+    return g.pick(ways[:3] if g.is_network else [*ways, ways[2]])()
 
 
 @step("f", range(1, 5), layer=1)
@@ -339,7 +341,7 @@ def noise(g, x):
     return e.SELECT(e.reshape(words, e.lengths(x)) % 3 < 1, x, g.beside(x))
 
 
-@step("f", weight=3)
+@step("f", weight=3, image=3)
 def gradient(g, x):
     sources = [y for y in (*g.values, *g.feeds, *g.state) if y.dtype.kind == "f" and y is not x]
     found = e.gradients([x], sources, [g.fresh(x.shape, x.dtype)])

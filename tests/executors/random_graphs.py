@@ -6,7 +6,7 @@ Every choice comes from a `random.Random`, which Hypothesis can supply and shrin
 import math
 
 import numpy as np
-from graph_steps import FLOATS, INTEGERS, LAYERS, STEPS, M, N, total
+from graph_steps import FLOATS, IMAGE_STEPS, INTEGERS, LAYERS, STEPS, M, N, total
 from hypothesis import strategies
 
 from tailrace import engine as e
@@ -33,19 +33,20 @@ class Graph:
         self.depth = outer.depth + 1 if outer else 0
         if outer:
             self.is_network, self.numbers, self.arrays = False, outer.numbers, outer.arrays
-            self.density = outer.density
+            self.density, self.steps = outer.density, STEPS
             return
-        self.is_network = self.maybe(8)
+        self.steps = self.pick([*[STEPS] * 7, IMAGE_STEPS, LAYERS])
+        self.is_network = self.steps is LAYERS
         self.numbers = "real" if is_smooth else self.pick(["whole", "real", "odd"])
         self.density = 0.1 if not is_smooth and self.maybe(2 if self.is_network else 8) else 1
         self.arrays = np.random.default_rng(random.randrange(2**16))
-        if self.is_network:
+        if self.steps is not STEPS:
             dtype = "f8" if is_smooth or self.maybe(6) else "f4"
             self.values.append(self.feed([self.pick([N, N, N, 17, 100]), self.dim()], dtype))
         else:
             shape = [self.pick([N, N, N, 1, 35, 3]), *self.dims(self.pick([1, 0, 1, 2, 3]))]
             self.values.append(self.feed(shape if self.fits(shape) else shape[:2], self.dtype()))
-        self.grow(self.pick(range(2, 7) if self.is_network else range(1, 8)))
+        self.grow(self.pick(range(1, 3) if self.steps is IMAGE_STEPS else range(2, 7)))
         self.results, self.updates = self.trained() if self.is_network else self.assigned()
 
     def __repr__(self):
@@ -152,14 +153,14 @@ class Graph:
         if not e.is_determined(tuple(shape)) or len(shape) > 5:
             return False
         size = math.prod(max(n, 1) for n in e.concrete(shape, [10, 10]))
-        return size <= MOST_ELEMENTS * (3 if self.is_network else 1)
+        return size <= MOST_ELEMENTS * (1 if self.steps is STEPS else 3)
 
     def grow(self, count):
         wanted = len(self.values) + count
         for _ in range(4 * count):
             x = self.pick([self.values[-1], *self.values[:-4:-1]])
             try:
-                y = self.pick(LAYERS if self.is_network else STEPS)(self, x)
+                y = self.pick(self.steps)(self, x)
             except e.SizeNeeded:
                 continue
             if y is None or not self.fits(y.shape):

@@ -23,6 +23,7 @@ BRIEFLY = {"epochs": 4, "rate": 0.05}
 
 @parametrize_with_checks(
     [
+        SoftmaxClassifier(),
         SoftmaxClassifier(**BRIEFLY),
         PerceptronClassifier(**BRIEFLY),
         MLPClassifier(hidden=8, **BRIEFLY),

@@ -90,15 +90,15 @@ def test_classes_are_named_as_the_commands_read_them(table):
 
 
 def test_ctrl_c_keeps_the_best_model_and_stops_a_search(table, monkeypatch):
-    reports = training._reports
+    reports = training._solved
 
     def interrupted(*arguments):
         yield next(reports(*arguments))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "_reports", interrupted)
+    monkeypatch.setattr(training, "_solved", interrupted)
     classifier = SoftmaxClassifier()
-    for estimator in classifier, GridSearchCV(classifier, {"rate": [0.1]}):
+    for estimator in classifier, GridSearchCV(classifier, {"penalty": [0.1]}):
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(*table[:2])
     assert classifier.model_.history.ending == "interrupted"

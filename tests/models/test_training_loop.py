@@ -7,9 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 import tailrace.v1 as tf
+from tailrace.datasets.dataset import Examples
 from tailrace.models import Diverged, Settings, train
 from tailrace.models.settings import ACTIVATIONS, INITIALIZATIONS, OPTIMIZERS
-from tailrace.models.splitting import stratified_split
+from tailrace.models.splitting import originals, split
 
 
 def accuracy(model, features, labels):
@@ -19,7 +20,7 @@ def accuracy(model, features, labels):
 def test_softmax_finds_the_optimum_of_logistic_regression(table):
     features, labels, _ = table
     expected = LogisticRegression(tol=1e-8).fit(scale(features), labels)
-    model = train(*table, Settings("softmax"))
+    model = train(*table, Settings("softmax", optimizer="adam"))
     np.testing.assert_allclose(model.layers[0].weights, expected.coef_.T, atol=0.03)
     np.testing.assert_allclose(
         model.probabilities(features), expected.predict_proba(scale(features)), atol=0.02
@@ -46,7 +47,7 @@ def test_only_a_hidden_layer_separates_circles():
 @pytest.mark.parametrize(
     "choice",
     [{"activation": name} for name in ACTIVATIONS]
-    + [{"optimizer": name} for name in OPTIMIZERS]
+    + [{"optimizer": name} for name in OPTIMIZERS if name != "lbfgs"]
     + [{"initialization": name} for name in INITIALIZATIONS if name != "zeros"],
     ids=str,
 )
@@ -101,7 +102,7 @@ def test_the_best_epoch_is_kept_and_a_drought_ends_training():
     assert (history.training_rows, history.validation_rows) == (60, 60)
     # The labels are noise, so only rows that were trained on can be learnt.
     assert history.epochs[-1].accuracy > 0.95 > 0.75 > best.validation_accuracy
-    _, held = stratified_split(labels, 0.5, np.random.default_rng(3))
+    _, held = split(Examples(features, labels), 0.5, np.random.default_rng(3))
     right = model.probabilities(features[held])[np.arange(60), labels[held]]
     assert -np.log(right).mean() == pytest.approx(best.validation_loss, rel=1e-4)
 
@@ -166,6 +167,8 @@ def test_a_number_beyond_float32_gets_no_answer(table):
         ({"validation": 1}, "validation must be"),
         ({"seed": -1}, "seed must be"),
         ({"model": "cnn"}, "needs pictures"),
+        ({"optimizer": "lbfgs"}, "softmax model alone"),
+        ({"model": "softmax", "optimizer": "lbfgs", "batch": 8}, "takes no rate or batch"),
         ({"augment": True}, "not pictures"),
         ({"hidden": (10**5, 10**5)}, "10,000,600,000 weights"),
     ],
@@ -185,6 +188,23 @@ def test_bad_labels_are_refused(table):
 
 def test_a_split_takes_its_share_of_each_class_but_never_the_last_row():
     labels = np.repeat([0, 1, 3, 4], [100, 10, 1, 40])
-    kept, held = stratified_split(labels, 0.6, np.random.default_rng(0))
+    kept, held = split(Examples(np.eye(151), labels), 0.6, np.random.default_rng(0))
     assert np.bincount(labels[held]).tolist() == [60, 6, 0, 0, 24]
     assert sorted([*kept, *held]) == list(range(151))
+
+
+def test_copies_of_training_rows_do_not_judge_the_epochs():
+    random = np.random.default_rng(0)
+    features, labels = random.normal(size=(100, 70)), random.integers(0, 2, 100)
+    settings = Settings(hidden=(32,), epochs=5, validation=0.4, rate=0.03, batch=50)
+    history = train(np.tile(features, (6, 1)), np.tile(labels, 6), "ab", settings).history
+    assert (history.training_rows, history.validation_rows) == (360, 240)
+    # The labels are noise, so only a copy of a training row could be known.
+    assert history.epochs[-1].accuracy > 0.95 > 0.75 > history.epochs[-1].validation_accuracy
+
+
+def test_rows_that_differ_in_any_one_cell_are_no_copies():
+    features = np.random.default_rng(0).normal(size=(40, 200)).repeat(5, axis=0)
+    features[np.arange(200), np.arange(200)] = np.nan
+    parts = (Examples(rows, np.zeros(200, int)) for rows in (features, features[::-1]))
+    assert originals(*parts).tolist() == [*range(200), *range(200)[::-1]]

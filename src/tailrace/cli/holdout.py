@@ -7,12 +7,9 @@ from zlib_ng import zlib_ng
 
 from tailrace.datasets.dataset import Array, Dataset, Examples, row_blocks
 from tailrace.models import Model
-from tailrace.models.splitting import stratified_split
+from tailrace.models.splitting import originals, split
 
 TEST_SHARE = 0.2
-# A table of fewer different rows than this lists cases, which are meant to recur.
-FEWEST_DISTINCT = 30
-SAMPLE_SIZE = 1000
 
 
 class Parts(NamedTuple):
@@ -25,16 +22,13 @@ def parts_of(data: Dataset, seed: int) -> Parts:
     given = Examples(data.features, data.labels)
     if data.test:
         return _without_test_rows(given, data.test)
-    originals = _originals(given)
-    firsts = np.unique(originals)
-    _, held = stratified_split(data.labels[firsts], TEST_SHARE, np.random.default_rng(seed))
+    kept, held = split(given, TEST_SHARE, np.random.default_rng(seed))
     if not len(held):
         raise ValueError(
-            f"{len(firsts)} rows in {len(data.classes)} classes leave none to score on: "
-            "give more rows, or --test"
+            f"{len(np.unique(originals(given)))} rows in {len(data.classes)} classes leave none "
+            "to score on: give more rows, or --test"
         )
-    is_held = np.isin(originals, firsts[held])
-    return Parts(_chosen(given, ~is_held), _chosen(given, is_held))
+    return Parts(_chosen(given, kept), _chosen(given, held))
 
 
 def checksum(data: Dataset) -> int:
@@ -56,7 +50,7 @@ def unseen_part(data: Dataset, model: Model) -> Examples | None:
 
 
 def _without_test_rows(training: Examples, test: Examples) -> Parts:
-    is_copy = _originals(test, training)[len(test.labels) :] < len(test.labels)
+    is_copy = originals(test, training)[len(test.labels) :] < len(test.labels)
     if is_copy.all() or all(
         np.array_equal(*pair, equal_nan=True) for pair in zip(training, test, strict=True)
     ):
@@ -66,30 +60,3 @@ def _without_test_rows(training: Examples, test: Examples) -> Parts:
 
 def _chosen(examples: Examples, rows: Array) -> Examples:
     return Examples(examples.features[rows], examples.labels[rows])
-
-
-def _originals(*parts: Examples) -> Array:
-    """For each row of the parts in turn, the first row of which it is a copy, or else itself."""
-    dtype = np.result_type(*(part.features for part in parts))
-    keys = [
-        hash((row.tobytes(), label))
-        for features, labels in parts
-        for rows in row_blocks(features)
-        for row, label in zip(features[rows].astype(dtype), labels[rows].tolist(), strict=True)
-    ]
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    if len(firsts) == len(keys) or _may_coincide(parts, len(firsts)):
-        return np.arange(len(keys))
-    return firsts[groups]
-
-
-def _may_coincide(parts: tuple[Examples, ...], distinct: int) -> bool:
-    """Whether the columns have so few values that different examples can be alike by chance."""
-    if distinct < FEWEST_DISTINCT:
-        return True
-    step = sum(len(part.labels) for part in parts) // SAMPLE_SIZE + 1
-    alike_pairs = distinct**2 / 2
-    for column in np.concatenate([part.features[::step] for part in parts]).T:
-        shares = np.unique(column, return_counts=True)[1] / len(column)
-        alike_pairs *= float(shares @ shares)
-    return alike_pairs >= 1

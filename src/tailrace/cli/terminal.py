@@ -79,7 +79,9 @@ def training_progress() -> Iterator[Callable[[Progress], None]]:
 
 def _log_epoch(progress: Progress) -> None:
     interval = math.ceil(progress.epochs / MOST_EPOCH_LINES)
-    if progress.finished and (progress.epoch == 1 or progress.epoch % interval == 0):
+    if progress.finished and (
+        progress.epoch in (1, progress.epochs) or not progress.epoch % interval
+    ):
         say(f"epoch {progress.epoch}/{progress.epochs}  {_figures(progress.finished)}", aside=True)
 
 

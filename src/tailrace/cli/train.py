@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--channels", type=_sizes, metavar="SIZES", help="of a cnn's convolutions, such as 16,32")
     add("--activation", choices=ACTIVATIONS)
     add("--initialization", "--initialisation", choices=INITIALIZATIONS)
-    add("--optimizer", "--optimiser", choices=OPTIMIZERS, help=f"(default: {Settings.optimizer})")
+    add("--optimizer", "--optimiser", choices=OPTIMIZERS)
     add("--rate", "--learning-rate", type=float, help="the learning rate at its peak")
     add("--batch", "--batch-size", type=int, metavar="ROWS", help="rows in each step")
     add("--epochs", type=int, metavar="COUNT", help="passes over the training rows")

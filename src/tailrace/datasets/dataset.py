@@ -74,7 +74,7 @@ class Inputs:
     notes: tuple[str, ...] = ()
 
 
-def row_blocks(matrix: Array) -> Iterator[slice]:
-    """A few rows at a time, so that no temporary array is as large as the data."""
-    step = max(CELLS_AT_ONCE // max(matrix.shape[1], 1), 1)
+def row_blocks(matrix: Array, width: int = 1) -> Iterator[slice]:
+    """A few rows at a time, so that no temporary array, of this width or its own, is large."""
+    step = max(CELLS_AT_ONCE // max(matrix.shape[1], width), 1)
     return (slice(start, start + step) for start in range(0, len(matrix), step))

@@ -17,6 +17,8 @@ SMALLEST_BATCH, LARGEST_BATCH, STEPS_IN_AN_EPOCH = 16, 128, 16
 # A small data set gets more epochs, to make up this many steps.
 FEWEST_STEPS, MOST_EPOCHS = 1500, 200
 STRONGEST_PRIOR = 6
+# Rows times weights. Beyond this, a few epochs of small steps cost less than solving does.
+LARGEST_SOLVED, MOST_SOLVING_EPOCHS = 2**24, 1000
 # For a network with hidden layers, and for a linear model of one input.
 RATES = {
     "adam": (0.003, 0.1),
@@ -43,29 +45,57 @@ RECIPES = {
 }
 
 
-def completed(settings: Settings, rows: int, preprocessing: Preprocessing) -> Settings:
+def completed(
+    settings: Settings, rows: int, preprocessing: Preprocessing, class_count: int
+) -> Settings:
     """The same settings with no gaps, for learning from this many rows."""
+    is_open = not (settings.optimizer or settings.epochs or settings.obstacle_to_lbfgs)
+    is_small = rows * preprocessing.width * class_count <= LARGEST_SOLVED
+    # On MNIST's pixels, small steps end at a model that is up to a point more accurate.
+    is_table = not preprocessing.layout.picture_shape
+    if not (settings.optimizer == "lbfgs" or (is_open and is_small and is_table)):
+        return for_steps(settings, rows, preprocessing)
+    return _filled(
+        settings,
+        initialization="zeros",
+        optimizer="lbfgs",
+        epochs=MOST_SOLVING_EPOCHS,
+        penalty=usual_penalty(settings, rows, preprocessing),
+        validation=0.0,  # There is one optimum, and so no epoch to choose.
+        patience=settings.epochs or MOST_SOLVING_EPOCHS,
+    )
+
+
+def for_steps(settings: Settings, rows: int, preprocessing: Preprocessing) -> Settings:
+    """As `completed`, for learning a batch at a time."""
+    if (optimizer := settings.optimizer or "adam") == "lbfgs":
+        raise ValueError("the lbfgs optimizer needs all the rows at once, so cannot learn a stream")
     recipe = RECIPES[settings.model][bool(settings.augment)]
-    rate = RATES[settings.optimizer][settings.is_linear] * recipe.pace
+    rate = RATES[optimizer][settings.is_linear] * recipe.pace
     if settings.is_linear:  # The more inputs share in a score, the less each weight has to move.
         rate /= math.sqrt(preprocessing.width)
     share = min(VALIDATION_SHARE, MOST_VALIDATION_ROWS / rows)
     batch = settings.batch or min(max(rows // STEPS_IN_AN_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
     enough = min(math.ceil(FEWEST_STEPS / math.ceil(rows / batch)), MOST_EPOCHS)
     epochs = settings.epochs or max(recipe.epochs, enough)
-    choices: dict[str, Any] = {
-        "hidden": recipe.hidden,
-        "channels": recipe.channels,
-        "activation": None if settings.is_linear else "relu",
-        "initialization": "zeros" if settings.is_linear else "glorot",
-        "rate": rate,
-        "batch": batch,
-        "epochs": epochs,
-        "penalty": usual_penalty(settings, rows, preprocessing),
-        "validation": share if rows >= FEWEST_ROWS_TO_VALIDATE else 0.0,
+    return _filled(
+        settings,
+        hidden=recipe.hidden,
+        channels=recipe.channels,
+        activation=None if settings.is_linear else "relu",
+        initialization="zeros" if settings.is_linear else "glorot",
+        optimizer=optimizer,
+        rate=rate,
+        batch=batch,
+        epochs=epochs,
+        penalty=usual_penalty(settings, rows, preprocessing),
+        validation=share if rows >= FEWEST_ROWS_TO_VALIDATE else 0.0,
         # The gains come late, as the rate falls, so only a long drought is a reason to stop.
-        "patience": max(epochs // 2, 10),
-    }
+        patience=max(epochs // 2, 10),
+    )
+
+
+def _filled(settings: Settings, **choices: Any) -> Settings:
     gaps = {name: value for name, value in choices.items() if getattr(settings, name) is None}
     return dataclasses.replace(settings, **gaps)
 

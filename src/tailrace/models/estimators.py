@@ -15,13 +15,15 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailrace.datasets import pixels
-from tailrace.datasets.dataset import Array, Layout
+from tailrace.datasets.dataset import Array, Examples, Layout
+from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.datasets.rows import class_name
 
-from .defaults import completed, usual_penalty
+from .defaults import for_steps, usual_penalty
 from .learner import Learner
 from .settings import Settings
-from .training import new_learner, teach, teach_once
+from .shapes import Layer
+from .training import preprocessing_for, teach, teach_once
 
 DTYPES = tuple(map(np.dtype, (np.float64, np.float32, np.uint8)))
 SAMPLED_ROWS = 2000  # Enough to tell what the pixels are; all of MNIST costs a fifth of an epoch.
@@ -39,7 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     kind: ClassVar[str]
 
     initialization: str | None = None
-    optimizer: str = "adam"
+    optimizer: str | None = None
     rate: float | None = None
     batch: int | None = None
     epochs: int | None = None
@@ -60,9 +62,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = draft._examples(X, y, reset=True)
         draft.classes_, labels = np.unique(y, return_inverse=True)
         draft._scaler = None  # Later rows of a stream leave the scaling as it is.
-        learner = draft._new_learner(X)
-        inputs = learner.prepared(_flat(X), is_finite=True)
-        draft.model_ = teach(learner, inputs, labels, draft._class_names())
+        examples, preprocessing = Examples(_flat(X), labels), draft._begin(X)
+        draft.model_ = teach(
+            examples,
+            draft._class_names(),
+            draft._given,
+            preprocessing,
+            self.executor,
+            is_finite=True,
+        )
         self._become(draft)
         if self.model_.history.ending == "interrupted":
             raise KeyboardInterrupt
@@ -76,8 +84,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             draft = self._unfitted()
             X, y = draft._examples(X, y, reset=True)
             draft.classes_, draft._scaler = unique_labels(classes), StandardScaler()
-            labels = draft._labels(y)
-            return self._become(draft._learn_once(draft._new_learner(X), X, labels, 0))
+            labels, preprocessing = draft._labels(y), draft._begin(X)
+            learner = draft._new_learner(draft._given, len(X), preprocessing)
+            return self._become(draft._learn_once(learner, X, labels, 0))
         if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
             raise ValueError(f"classes must stay {self.classes_.tolist()}, not {list(classes)}")
         X, y = self._examples(X, y, reset=False)
@@ -148,13 +157,23 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 choices[name] = tuple(np.ravel(choices[name]).tolist())
         return Settings(self.kind, seed=seed, **choices)
 
-    def _new_learner(self, X: Array) -> Learner:
+    def _begin(self, X: Array) -> Preprocessing:
+        """Settles the seed, and learns the scaling."""
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         self._given = self._settings(int(seed))
-        layout = self._layout(X)
-        return new_learner(_flat(X), len(self.classes_), self._given, layout, self.executor)
+        return preprocessing_for(_flat(X), len(self.classes_), self._layout(X))
+
+    def _new_learner(
+        self,
+        given: Settings,
+        rows: int,
+        preprocessing: Preprocessing,
+        layers: tuple[Layer, ...] | None = None,
+    ) -> Learner:
+        settings = for_steps(given, rows, preprocessing)
+        return Learner(settings, preprocessing, len(self.classes_), layers, self.executor)
 
     def _layout(self, X: Array) -> Layout:
         names = getattr(self, "feature_names_in_", None)
@@ -170,11 +189,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         learner: Learner | None = self.__dict__.pop("_learner", None)
         model, given = self.model_, self._settings(self._given.seed)
         if learner is None or given != self._given:
-            settings = completed(given, rows, model.preprocessing)
-            class_count = len(model.classes)
-            learner = Learner(
-                settings, model.preprocessing, class_count, model.layers, self.executor
-            )
+            learner = self._new_learner(given, rows, model.preprocessing, model.layers)
             self._given = given
         learner.move_to(self.executor)
         return learner

@@ -4,6 +4,13 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+Ending = Literal["finished", "no improvement", "interrupted"]
+
+
+class Score(NamedTuple):
+    loss: float
+    accuracy: float
+
 
 class Epoch(NamedTuple):
     """One pass over the training rows, whose figures are averages taken along the way."""
@@ -19,7 +26,7 @@ class Epoch(NamedTuple):
 class History(NamedTuple):
     epochs: tuple[Epoch, ...]
     best_epoch: int  # The number of the epoch whose weights were kept.
-    ending: Literal["finished", "no improvement", "interrupted"]
+    ending: Ending
     training_rows: int
     validation_rows: int
     # Of the data that `tailrace train` read, by which `tailrace evaluate` knows it again.

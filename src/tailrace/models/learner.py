@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.executors import expecting
 
 from .augmentation import distorted
+from .history import Score
 from .network import Network
 from .settings import Settings
 from .shapes import Layer
@@ -36,11 +37,6 @@ STEPS_AT_ONCE = 32
 
 class Diverged(ValueError):
     """The loss or the weights stopped being finite."""
-
-
-class Score(NamedTuple):
-    loss: float
-    accuracy: float
 
 
 class Learner:
@@ -88,6 +84,7 @@ class Learner:
         return losses, tf.cast(right > best_wrong, tf.float32)
 
     def _descend(self) -> tf.Operation:
+        assert self.settings.optimizer
         optimizer = OPTIMIZERS[self.settings.optimizer](self._rate)
         # The penalty goes straight into the gradient: the loss that is shown is the data's alone.
         weights = optimizer.compute_gradients(self._loss)

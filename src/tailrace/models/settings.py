@@ -10,7 +10,7 @@ from typing import Any
 MODELS = ("softmax", "perceptron", "mlp", "cnn")
 ACTIVATIONS = ("relu", "leaky_relu", "elu", "tanh", "sigmoid")
 INITIALIZATIONS = ("he", "glorot", "lecun", "normal", "zeros")
-OPTIMIZERS = ("adam", "sgd", "momentum", "rmsprop", "adagrad")
+OPTIMIZERS = ("adam", "sgd", "momentum", "rmsprop", "adagrad", "lbfgs")
 LARGEST = 3e38  # Training is in single precision.
 
 
@@ -23,7 +23,7 @@ class Settings:
     channels: tuple[int, ...] | None = None  # Of each convolution in a cnn.
     activation: str | None = None
     initialization: str | None = None
-    optimizer: str = "adam"
+    optimizer: str | None = None
     rate: float | None = None  # At its peak: it rises briefly, then falls to zero.
     batch: int | None = None
     epochs: int | None = None
@@ -35,7 +35,6 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_choice("model", self.model, MODELS)
-        _check_choice("optimizer", self.optimizer, OPTIMIZERS)
         _check_choice("augment", self.augment, (False, True))
         _check_count("seed", self.seed, least=0)
         for name, value in vars(self).items():
@@ -51,6 +50,16 @@ class Settings:
     def is_linear(self) -> bool:
         return self.model in ("softmax", "perceptron")
 
+    @property
+    def obstacle_to_lbfgs(self) -> str | None:
+        if self.model != "softmax":
+            return "is for the softmax model alone"
+        if self.rate is not None or self.batch is not None:
+            return "chooses its own steps from all the rows, so takes no rate or batch"
+        if self.augment:
+            return "needs the same rows in each epoch, so cannot augment"
+        return None if self.initialization in (None, "zeros") else "starts from zeros"
+
     def _check(self, name: str, value: Any) -> None:
         match name:
             case "hidden" | "activation" if self.is_linear:
@@ -64,6 +73,10 @@ class Settings:
                     _check_count(f"each size in {name}", size)
             case "activation":
                 _check_choice(name, value, ACTIVATIONS)
+            case "optimizer":
+                _check_choice(name, value, OPTIMIZERS)
+                if value == "lbfgs" and (obstacle := self.obstacle_to_lbfgs):
+                    raise ValueError(f"the lbfgs optimizer {obstacle}")
             case "initialization":
                 _check_choice(name, value, INITIALIZATIONS)
             case "batch" | "epochs" | "patience":

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import pickle
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,8 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tailrace.drafts import write_atomically
 from tailrace.engine import Array
+
+from .vocabulary_files import read_vocabulary, write_vocabulary
 
 __all__ = ["CategoricalVocabulary", "VocabularyProcessor", "tokenizer"]
 
@@ -94,10 +93,8 @@ class VocabularyProcessor:
         return (" ".join(map(self.vocabulary_.reverse, numbers)) for numbers in documents)
 
     def save(self, filename: str) -> None:
-        write_atomically(os.fspath(filename), pickle.dumps(self))
+        write_vocabulary(filename, self)
 
     @classmethod
     def restore(cls, filename: str) -> Any:
-        """The file is a pickle, which may name the program's own tokeniser: it must be trusted."""
-        with open(filename, "rb") as file:
-            return pickle.load(file)
+        return read_vocabulary(filename, VocabularyProcessor, CategoricalVocabulary, tokenizer)

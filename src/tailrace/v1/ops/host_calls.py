@@ -78,7 +78,10 @@ def _returned_array(value: Any, dtype: DType) -> Array:
     # NumPy has changed its rules of promotion, so a width that was right once may differ now.
     if array.size and array.dtype.kind != dtype.numpy.kind:
         raise TypeError(f"returned {array.dtype} where Tout says {dtype.name}")
-    return array.astype(dtype.numpy, copy=False)
+    converted = array.astype(dtype.numpy, copy=False)
+    if converted is not array and array.dtype.kind in "iu" and (converted != array).any():
+        raise ValueError(f"returned {array[converted != array][0]}, which is no {dtype.name}")
+    return converted
 
 
 def py_func(

@@ -113,8 +113,13 @@ def latest_checkpoint(checkpoint_dir: Path, latest_filename: str | None = None) 
     latest: str = state.model_checkpoint_path
     if checkpoint.exists(latest):
         return latest
-    user_location().warn(f"the latest checkpoint should be {latest}, but its files are missing")
-    return None
+    # TensorFlow gives None, so the program starts afresh and saves over those that are left.
+    earlier = next(filter(checkpoint.exists, reversed(state.all_model_checkpoint_paths)), None)
+    user_location().warn(
+        f"the latest checkpoint should be {latest}, but its files are missing"
+        + (f": {earlier} takes its place" if earlier else "")
+    )
+    return earlier
 
 
 def checkpoint_exists(checkpoint_prefix: Path) -> bool:

@@ -180,4 +180,4 @@ def test_export_says_what_is_missing(command, arguments, problem):
 
 def test_export_names_its_extra(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install 'tailrace[onnx]'" in command("export", SAVED / "mlp" / "frozen.pb").err
+    assert "pip install onnx" in command("export", SAVED / "mlp" / "frozen.pb").err

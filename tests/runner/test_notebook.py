@@ -33,6 +33,12 @@ def test_commands_run_beside_the_notebook_but_install_nothing(write, tailrace):
     assert "skipped `%%html`" in errors
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+def test_a_cell_may_be_a_script_and_a_command_may_print_any_bytes(write, tailrace):
+    cells = ["%%sh\nprintf 'a\\377' > \"it's\"", "lines = !cat it*\nlen(lines[0])"]
+    assert tailrace("run", write("lesson.ipynb", cells)) == (0, "2\n", "")
+
+
 def test_each_cell_draws_on_a_fresh_figure(write, tailrace):
     cells = ["import matplotlib.pyplot as plt\nplt.plot([1]);", "len(plt.gca().lines)"]
     assert tailrace("run", write("lesson.ipynb", cells), MPLBACKEND="agg")[:2] == (0, "0\n")

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import sys
 import webbrowser
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -55,6 +56,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 class DrawingServer(ThreadingHTTPServer):
+    allow_reuse_address = sys.platform != "win32"  # There it would take a port that is in use.
+
     def __init__(self, model: models.Model, name: str, port: int) -> None:
         self.model = model
         self.files = {

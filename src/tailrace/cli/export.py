@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if importlib.util.find_spec("onnx") is None:
-        raise ValueError("this needs the onnx package: pip install 'tailrace[onnx]'")
+        raise ValueError("this needs the onnx package: pip install onnx")
     from tailrace.exporting.sessions import from_classifier
 
     stem = os.path.splitext(os.path.basename(os.path.abspath(options.path)))[0]

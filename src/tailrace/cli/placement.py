@@ -77,7 +77,12 @@ def _place(count: int | None, number: int | None) -> tuple[int, int, int | None]
 def _join(host: str, port: int, count: int, number: int, device: int | None) -> None:
     if not os.environ.get("PYTHONHASHSEED", "").isdecimal():
         # Or a vocabulary made from a set would be in another order in each process.
-        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
+        environment = os.environ | {"PYTHONHASHSEED": "0"}
+        if sys.platform == "win32":  # There `execve` returns to the shell at once.
+            import subprocess
+
+            sys.exit(subprocess.call([sys.executable, *sys.orig_argv[1:]], env=environment))
+        os.execve(sys.executable, sys.orig_argv, environment)
     from tailrace.executors.jax import cluster
 
     try:

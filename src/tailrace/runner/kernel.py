@@ -5,7 +5,6 @@ import builtins
 import linecache
 import os
 import re
-import shlex
 import subprocess
 import sys
 import traceback
@@ -53,7 +52,7 @@ def run_command(command: str, namespace: dict[str, Any], capture: bool = False) 
     elif name.startswith("!") or name in SHELL_ALIASES:
         return _shell(_expand(command.lstrip("!%"), namespace), capture)
     elif name in ("%%bash", "%%sh"):
-        _shell(shlex.join([name[2:], "-c", body]), capture)
+        _shell([name[2:], "-c", body], capture)
     elif name == "%%writefile":
         mode = "a" if argument.startswith("-a ") else "w"
         with open(argument.removeprefix("-a "), mode, encoding="utf-8") as file:
@@ -80,10 +79,13 @@ def _expand(command: str, namespace: dict[str, Any]) -> str:
     )
 
 
-def _shell(command: str, capture: bool) -> list[str] | None:
+def _shell(command: str | list[str], capture: bool) -> list[str] | None:
+    """A list names its own shell, since no one way to quote suits the system's everywhere."""
     sys.stdout.flush()
     output = subprocess.PIPE if capture else None
-    finished = subprocess.run(command, shell=True, stdout=output, text=True, check=False)
+    finished = subprocess.run(
+        command, shell=isinstance(command, str), stdout=output, errors="replace", check=False
+    )
     return finished.stdout.splitlines() if capture else None
 
 

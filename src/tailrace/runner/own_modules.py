@@ -58,4 +58,4 @@ def _is_own(folder: str, libraries: set[str]) -> bool:
 
 def _absolute(folders: Iterable[str]) -> set[str]:
     """Each with a final separator, so that a prefix of a path is a folder that holds it."""
-    return {os.path.join(os.path.abspath(folder), "") for folder in folders}
+    return {os.path.join(os.path.normcase(os.path.abspath(x)), "") for x in folders}

@@ -133,9 +133,8 @@ class Saver:
 
     def _record(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
         # "m" and "./m" are one checkpoint, and must not push each other out.
-        recent = [
-            x for x in self._recent.items() if os.path.abspath(x[0]) != os.path.abspath(prefix)
-        ]
+        *places, here = (os.path.normcase(os.path.abspath(x)) for x in (*self._recent, prefix))
+        recent = [x for x, place in zip(self._recent.items(), places, strict=True) if place != here]
         recent.append((prefix, time.time()))
         surplus = max(len(recent) - self._max_to_keep, 0) if self._max_to_keep else 0
         kept = dict(recent[surplus:]) if self._max_to_keep else {}

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import arrangement as arrange
+from . import slices
 from .bodies import (
     Outcome,
     Routine,
@@ -31,7 +32,7 @@ from .types import Array
 
 _SIDES = ("when_true", "when_false")
 _LIGHT = (
-    *(arrange.RESHAPE, arrange.TRANSPOSE, arrange.BROADCAST, arrange.CONCAT, arrange.IOTA),
+    *(arrange.RESHAPE, arrange.TRANSPOSE, arrange.BROADCAST, slices.CONCAT, slices.IOTA),
     *(arrange.SUM, arrange.MAX, arrange.MIN, RANDOM_WORDS),
 )
 
@@ -90,8 +91,8 @@ def _gradient(
 
 def _is_harmless(node: Node) -> bool:
     """Whether a node cannot fail, and costs about as much as reading its operands."""
-    if node.primitive in (arrange.SLICE, arrange.SPREAD):
-        return arrange.has_fixed_window(node)
+    if node.primitive in (slices.SLICE, slices.SPREAD):
+        return slices.has_fixed_window(node)
     if node.primitive is POWER:
         return node.dtype.kind == "f"
     return not node.inputs or node.primitive.elementwise or node.primitive in _LIGHT

@@ -13,10 +13,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .arrangement import integers, reshape, shape_from, spread, swap_last_axes, take
+from .arrangement import integers, reshape, shape_from, swap_last_axes
 from .elementwise import NUMBERS, common_dtype
 from .node import Node, Primitive
 from .sizes import as_node, length, lengths, total
+from .slices import spread, take
 from .types import Shape, ShapeError, show, unify
 from .windows import Steps, added_windows, overlap_add, window_view, windowed, windows
 

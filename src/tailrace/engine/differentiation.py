@@ -7,11 +7,12 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from .arrangement import SPREAD, broadcast, concat, full, full_like, replaced, static_window, sum_to
+from .arrangement import broadcast, full, full_like, replaced, sum_to
 from .bundles import is_compound
 from .elementwise import ADD
 from .node import Node, current_origin, topological_order
 from .sizes import length, lengths
+from .slices import SPREAD, concat, static_window
 
 
 def gradients(

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .arrangement import broadcast, expand_dims, positions, spread, take
+from .arrangement import broadcast, expand_dims
 from .arrangement import swap_last_axes as flipped
 from .elementwise import EQUAL, SELECT, cast, common_dtype
 from .node import Node, Primitive
 from .sizes import length, lengths
+from .slices import positions, spread, take
 from .types import UNKNOWN, Dim, Shape, ShapeError, show, unify, unify_shapes
 
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .arrangement import MAX, MIN, full, full_like, positions, positive_axis, reduce, take
+from .arrangement import MAX, MIN, full, full_like, positive_axis, reduce
 from .control import check
 from .elementwise import EQUAL, NUMBERS, SELECT, cast, common_dtype
 from .node import Node, Primitive
 from .sizes import INDEX, Length, as_node, length
+from .slices import positions, take
 from .types import UNKNOWN, Array, Shape, unify_shapes
 
 _FEW_ELEMENTS = 2000

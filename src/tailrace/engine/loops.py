@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrangement import MAX, full_like, reduce, shape_of, squeeze, stack, take, transpose
+from .arrangement import MAX, full_like, reduce, squeeze, transpose
 from .bodies import Outcome, Routine, Subprogram, fitted, residuals, stand_in, trace, widest
 from .bundles import INNER, PART, Compound, is_compound, parts, substitute
 from .control import HOST, check, expect_shape
@@ -21,6 +21,7 @@ from .elementwise import EQUAL
 from .node import Node, constant, parameter, topological_order
 from .program import Program
 from .sizes import INDEX, Length, as_node, dim_of, length
+from .slices import shape_of, stack, take
 from .types import UNKNOWN, Array, Dim, Type, is_determined
 
 # Written out, a loop is ordinary primitives that a compiler can fuse. Its gradient brings these

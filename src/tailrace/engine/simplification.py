@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import arrangement as arrange
-from . import control, matrices
+from . import control, matrices, slices
 from . import elementwise as each
 from .node import EXTENT, Node
 from .rewriting import Rewriter, is_number, same_shape
@@ -58,16 +58,16 @@ def merge_views(node: Node) -> Node | None:
 
 def slice_through(node: Node) -> Node | None:
     """A slice that lies within one piece of what was put together needs only that piece."""
-    if node.primitive is not arrange.SLICE or not is_determined(node.type.shape):
+    if node.primitive is not slices.SLICE or not is_determined(node.type.shape):
         return None
-    whole, axis, window = node.inputs[0], node.attrs["axis"], arrange.static_window(node)
+    whole, axis, window = node.inputs[0], node.attrs["axis"], slices.static_window(node)
     # A loop, since what was joined a piece at a time is nested as deeply as it is long.
     while window and whole.attrs.get("axis") == axis and is_determined(whole.type.shape):
-        if whole.primitive is arrange.SPREAD and (filled := arrange.static_window(whole)):
+        if whole.primitive is slices.SPREAD and (filled := slices.static_window(whole)):
             if window.stop <= filled.start or filled.stop <= window.start:
                 return arrange.full_like(node, 0)
             found = _within(whole.inputs[:1], axis, window.start - filled.start, len(window))
-        elif whole.primitive is arrange.CONCAT:
+        elif whole.primitive is slices.CONCAT:
             found = _within(whole.inputs, axis, window.start, len(window))
         else:
             break
@@ -76,7 +76,7 @@ def slice_through(node: Node) -> Node | None:
         whole, window = found
     if not window or whole is node.inputs[0]:
         return None
-    return arrange.take(whole, axis, window.start, len(window))
+    return slices.take(whole, axis, window.start, len(window))
 
 
 def _within(pieces: Sequence[Node], axis: int, start: int, count: int) -> tuple[Node, range] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..planning.kernels import CHUNK, Axis, Kernel, Statement
+from ..planning.kernels import CHUNK, Axis, Kernel, Role, Statement
 from .arithmetic import RULES, across_lanes, start_of
 from .assembler import Variable
 from .points import Point
@@ -26,13 +26,18 @@ def write_loops(scope: Scope, kernel: Kernel) -> None:
 
 
 def _loop_order(scope: Scope, kernel: Kernel, lanes: Axis) -> list[Axis]:
-    """The lanes go innermost, unless a few vectors are summed: those would wait on memory."""
+    """The lanes go innermost, unless the loop before them does better there."""
     outer = [axis for axis in kernel.axes if axis is not lanes]
+    updates = any(access.buffer.role is Role.STATE for access in kernel.writes)
+    is_shared = scope.split is lanes and len(outer) == 1 and scope.memory.chunks > 1
+    if updates and is_shared and not any(s.combine for s in kernel.statements):
+        # Going along its part of each row, a core would prefetch the part that another writes.
+        return [lanes, *outer]
     totals = [s.target.axes for s in kernel.statements if s.target and s.combine]
     is_summed = outer and totals and all(outer[-1] not in axes for axes in totals)
     is_summed = is_summed and any(lanes in axes for axes in totals)
     if is_summed and max(scope.span(lanes).usual) <= FEW_VECTORS * scope.code.target.lanes:
-        return [*outer[:-1], lanes, outer[-1]]
+        return [*outer[:-1], lanes, outer[-1]]  # In memory, each sum would wait for the last.
     return [*outer, lanes]
 
 

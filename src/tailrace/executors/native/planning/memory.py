@@ -27,7 +27,7 @@ class Memory:
     def __init__(self, plan: Plan, first_word: int) -> None:
         self.places: dict[Buffer, Place] = {}
         self.words = first_word
-        self._chunks = plan.chunks
+        self.chunks = plan.chunks
         self._tile_words: list[int] = []
         kernels = [task.kernel for group in plan.groups for task in group.tasks]
         users = Counter(buffer for kernel in kernels for buffer in kernel.buffers)
@@ -55,7 +55,7 @@ class Memory:
             free += [self.places[x].word for x in finished if x in self.places]
 
     def _new_place(self, buffer: Buffer, group: Group, free: list[int]) -> Place:
-        chunks, cut = self._chunks, group.tiled.get(buffer)
+        chunks, cut = self.chunks, group.tiled.get(buffer)
         if buffer.is_partial:
             return Place(self._new_words(chunks), chunks, replaced(buffer.shape, 0, 1))
         if cut is None:

@@ -17,9 +17,10 @@ NEEDLESS_REFUSALS = re.compile(
     "|Must have updates.shape|node argsort/range"
     "|partially known TensorShape|for empty output|TensorArray has size zero"
 )
+INVALID_INPUTS = "is not in|negative power|cannot fit a window"
 LESS_KNOWN = "documented: less of a shape is known"
 # TensorFlow builds these from other arithmetic than tailrace does.
-FORMULAS = "cross_entropy|batch_norm|lrn|rsqrt"
+FORMULAS = "cross_entropy|batch_norm|lrn|clip_by_norm|rsqrt"
 
 
 class Pair(NamedTuple):
@@ -96,15 +97,22 @@ def _verdict(pair):
         return "only 1.15 cannot run it" if is_needless else "differs"
     if theirs is None and (ours is None or (pair.uses("while_loop") and not np.any(ours))):
         return "agrees: no gradient" if ours is None else "documented: zeros for None in a loop"
-    if pair.uses("repeat") and np.size(ours) == np.size(theirs) == 0 and ours.shape != theirs.shape:
-        return "documented: the shape of an empty repeat"
+    if (
+        pair.uses("repeat|flatten")
+        and np.size(ours) == np.size(theirs) == 0
+        and ours.shape != theirs.shape
+    ):
+        return "documented: the shape of an empty repeat or flatten"
     if pair.uses("cond") and isinstance(ours, dict) and "needs the shape [?" in ours["message"]:
         return "documented: a branch whose rank changes"
+    is_invalid = isinstance(ours, dict) and re.search(INVALID_INPUTS, ours["message"])
+    if is_invalid and (pair.uses("batch_gather") or not np.size(theirs)):
+        return "documented: an error that 1.15 passes over"
     if not pair.is_comparable:
         return "differs"
     if not (wrong := pair.wrong).any():
         return f"agrees: {kind}"
-    is_tame = all(np.isfinite(x).all() for x in pair.floats) and pair.largest < 1e10
+    is_tame = all((np.abs(x) < (256 if x.itemsize == 2 else 1e10)).all() for x in pair.floats)
     if kind != "value" and not is_tame:
         return "not compared: a gradient at infinity or NaN"
     if not is_tame and pair.uses(FORMULAS) and not np.isfinite(theirs[wrong]).any():
@@ -119,7 +127,8 @@ def _verdict(pair):
         return "documented: the place of NaN in an order"
     has_zero = any((x == 0).any() or not x.size for x in pair.floats)
     if kind != "value" and has_zero:
-        is_lost = pair.uses(r"cumprod|pow|\*\*|depthwise") and np.isnan(theirs[wrong]).all()
+        is_lost = pair.uses(r"cumprod|pow|\*\*") and np.isnan(theirs[wrong]).all()
+        is_lost |= pair.uses("depthwise") and not pair.floats[-1].size
         if is_lost or pair.uses("weighted_cross_entropy"):
             return "documented: the true gradient at a zero, or for no rows"
     return "differs"
@@ -148,7 +157,7 @@ def verdicts(script, run, wanted, ours, theirs):
                 shapes = [run.names[x].shape for x in used]
                 is_vague = vague.intersection(used) or any(x.rank is None for x in shapes)
                 is_open = pair.uses("conv") and not all(x.is_fully_defined() for x in shapes)
-                is_open |= pair.uses("shape|bincount") and name in of_constants
+                is_open |= pair.uses("shape|bincount|sequence_mask") and name in of_constants
                 verdict = _shape_verdict(pair, is_vague or is_open, arrays[name])
                 vague.update([name] * (verdict == LESS_KNOWN))
                 yield verdict, pair

@@ -78,7 +78,9 @@ def _leaky_relu(x: Node, alpha: Node) -> Node:
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     with name_scope(name, "LeakyRelu", [features, alpha]) as scope:
         x = convert_to_tensor(features, name="features")
-        x.graph.unbuilt -= not isinstance(alpha, Symbolic)  # In TensorFlow, an attribute.
+        if not isinstance(alpha, Symbolic):  # In TensorFlow it is then a float32 attribute.
+            alpha = np.float32(alpha).tolist()
+            x.graph.unbuilt -= 1
         return apply("LeakyRelu", scope, cast(x, np.float32) if x.dtype.is_integer else x, alpha)
 
 

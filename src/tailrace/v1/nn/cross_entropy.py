@@ -104,6 +104,7 @@ def _sparse_softmax_cross_entropy(logits: Node, labels: Node) -> Node:
             f"needs one class number for each row of logits {show(logits.shape)}, but the labels "
             f"are {show(labels.shape)}: use tf.squeeze, or tf.argmax if they are one-hot"
         ) from None
+    logits = engine.expect_shape(logits, (*labels.shape, *logits.shape[-1:]))
     classes = engine.positions(logits, -1)
     labels = engine.cast(engine.within(labels, engine.length(logits, -1), "label"), classes.dtype)
     is_label = engine.EQUAL(classes, engine.expand_dims(labels, -1))

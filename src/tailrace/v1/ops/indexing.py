@@ -1,14 +1,13 @@
-"""Elements chosen, placed or added up by indices and masks."""
+"""Elements chosen or placed by indices and masks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import INDEX, SELECT, Length, Node, Type
+from tailrace.engine import INDEX, SELECT, Node, Type
 
 from ..framework import (
     Tensor,
@@ -22,7 +21,6 @@ from ..framework import (
     name_scope,
 )
 from ..framework.building import first_dtype
-from .elementwise import truncated_quotient
 from .shaping import lengths_in, with_rank
 
 __all__ = [
@@ -32,10 +30,6 @@ __all__ = [
     "gather_nd",
     "one_hot",
     "scatter_nd",
-    "segment_mean",
-    "segment_sum",
-    "unsorted_segment_mean",
-    "unsorted_segment_sum",
     "where",
     "where_v2",
 ]
@@ -144,7 +138,11 @@ def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) 
     return apply("ScatterNd", name, indices, updates, shape)
 
 
-@define("Select", "condition:any t e", types=lambda condition, t, e: t.type)
+def _selected_type(condition: Node, t: Node, e: Node) -> Type:
+    return Type(t.dtype, engine.unify_shapes(t.type.shape, e.type.shape))
+
+
+@define("Select", "condition:any t e", types=_selected_type)
 def _select(condition: Node, t: Node, e: Node) -> Node:
     """Nothing is broadcast, but a vector of conditions chooses whole rows."""
     shape = engine.unify_shapes(t.type.shape, e.type.shape)
@@ -230,56 +228,3 @@ def one_hot(
             for value, default in ((on_value, 1), (off_value, 0))
         )
         return apply("OneHot", scope, indices, depth, on, off, axis=-1 if axis is None else axis)
-
-
-def summed_segments(data: Node, ids: Node, count: Length) -> Node:
-    """Rows with a negative id are left out."""
-    is_kept = ids >= 0
-    rows = SELECT(engine.expand_dims(is_kept, range(ids.rank, data.rank)), data, 0)
-    engine.unify_shapes(ids.shape, data.shape[: ids.rank])
-    zeros = engine.full([count, *engine.lengths(data)[ids.rank :]], 0, data.dtype)
-    return engine.scatter_add(zeros, SELECT(is_kept, ids, 0), rows)
-
-
-def _segment_mean(data: Node, ids: Node, count: Length) -> Node:
-    sums = summed_segments(data, ids, count)
-    sizes = summed_segments(engine.full(engine.lengths(ids), 1, data.dtype), ids, count)
-    sizes = engine.expand_dims(engine.MAXIMUM(sizes, 1), range(1, sums.rank))
-    return sums / sizes if data.dtype.kind == "f" else truncated_quotient(sums, sizes)
-
-
-class UnsortedSegments(Protocol):
-    def __call__(
-        self, data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
-    ) -> Tensor: ...
-
-
-class SortedSegments(Protocol):
-    def __call__(self, data: Any, segment_ids: Any, name: str | None = None) -> Tensor: ...
-
-
-def define_segments(
-    op_type: str,
-    reduce: Callable[[Node, Node, Length], Node],
-    reduce_sorted: Callable[[Node, Node, Length], Node] | None = None,
-) -> tuple[UnsortedSegments, SortedSegments]:
-    @define(f"Unsorted{op_type}", "data segment_ids:index num_segments:index")
-    def compose_unsorted(data: Node, ids: Node, count: Node) -> Node:
-        return reduce(data, ids, engine.as_length(with_rank(count, 0)))
-
-    @define(op_type, "data segment_ids:index")
-    def compose_sorted(data: Node, ids: Node) -> Node:
-        last = engine.MAXIMUM(engine.reduce(engine.MAX, with_rank(ids, 1)), -1)
-        return (reduce_sorted or reduce)(data, with_rank(ids, 1), engine.as_length(last + 1))
-
-    def unsorted(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
-        return apply(f"Unsorted{op_type}", name, data, segment_ids, num_segments)
-
-    def sorted(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
-        return apply(op_type, name, data, segment_ids)
-
-    return unsorted, sorted
-
-
-unsorted_segment_sum, segment_sum = define_segments("SegmentSum", summed_segments)
-unsorted_segment_mean, segment_mean = define_segments("SegmentMean", _segment_mean)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from tailrace import engine
 from tailrace.engine import Node
 
@@ -18,6 +20,8 @@ __all__ = ["reverse_sequence", "sequence_mask"]
 def _sequence_mask(lengths: Node, maxlen: Node | None = None) -> Node:
     if maxlen is None:
         maxlen = engine.MAXIMUM(engine.reduce(engine.MAX, lengths), 0)
+    if lengths.dtype.itemsize < 4:  # Too narrow to count the steps in.
+        lengths = engine.cast(lengths, np.int32 if lengths.dtype.kind in "iu" else np.float32)
     steps = engine.iota(engine.as_length(with_rank(maxlen, 0)), lengths.dtype)
     return steps < engine.expand_dims(lengths, -1)
 
@@ -36,6 +40,7 @@ def _reverse_sequence(x: Node, seq_lengths: Node, *, seq_dim: int, batch_dim: in
     leading = [engine.positive_axis(axis, x.rank) for axis in (batch_dim, seq_dim)]
     order = [*leading, *(axis for axis in range(x.rank) if axis not in leading)]
     x = engine.transpose(x, order)
+    x = engine.expect_shape(x, (*with_rank(seq_lengths, 1).shape, *x.shape[1:]))
     rows, steps, *rest = engine.lengths(x)
     ends = engine.within(engine.expect_shape(seq_lengths, x.shape[:1]), steps + 1, "length")
     ends = engine.expand_dims(engine.cast(ends, engine.INDEX), 1)

@@ -54,6 +54,9 @@ CASES = {
         f(given.value([-1.0, 1])) for f in (tf.asin, tf.acos)
     ],
     "sign of NaN": lambda tf, given: tf.sign(given.value([float("nan"), -2] * 9)),
+    "leak in doubles": lambda tf, given: given.run(
+        tf.nn.leaky_relu(given.value([-1e9], "float64")) + 2e8
+    ),
     "digamma at its poles": lambda tf, given: given.run(tf.digamma(given.value([0.0, -1, -30]))),
     **{name: unary(name) for name in UNARY.split()},
     **{name: unary(name, 1.1, 3) for name in ["sqrt", "rsqrt", "log", "log1p", "acosh"]},

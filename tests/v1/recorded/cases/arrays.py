@@ -58,6 +58,9 @@ CASES = {
             tf.nn.bias_add(given(2, 1, shape=[2, None]), [1.0]),
             tf.nn.fused_batch_norm(given(1, 2, 2, 1, shape=[1, 2, 2, None]), [1.0], [1.0])[0],
             tf.matrix_diag_part(given(2, 0)),
+            tf.where(given(2, shape=None) > 0, given(2, shape=None), [1.0, 2]),
+            tf.reverse_sequence(given(1, 2), [2], 1, 0),
+            tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[0], logits=given(1, 2)),
         )
     ],
     "batch normalisation of no rows": lambda tf, given: given.apart_from(

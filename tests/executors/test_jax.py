@@ -186,6 +186,8 @@ def test_edge_values_mean_what_they_do_in_numpy():
         *(a // b, a % b, i // j, i % j, i + 1, e.MAXIMUM(a, b), e.reduce(e.MAX, a)),
         e.cast(e.cast(a, "f2"), F32),
         e.cast(a, "f8") + 2.0**-40,
+        e.reduce(e.MIN, e.cast(i, "u8")),
+        e.overlap_add(e.reshape(j, [1, 3, 2, 1]), [4], [1], [1]),
         e.SCATTER(e.full([4], 0, F32), e.ABS(j), a),
     ]
     program = e.Program([a, b, i, j], [], results)

@@ -233,7 +233,7 @@ def _extremum(name: str, start_high: bool) -> Primitive:
     """NaN is passed over. A zero is positive, whatever the order. Ties share the gradient."""
 
     def evaluate(xp: Any, x: Any, axes: tuple[int, ...]) -> Any:
-        start = extreme(x.dtype, start_high)
+        start = x.dtype.type(extreme(x.dtype, start_high))
         found = getattr(xp, name)(xp.where(x == x, x, start), axes, initial=start)
         return xp.where(found == 0, abs(found), found) if x.dtype.kind == "f" else found
 

@@ -25,6 +25,8 @@ def obstacle(node: Node) -> str | None:
         return obstacle(node.inputs[0])
     if engine.is_compound(node):
         return _compound_obstacle(node)
+    if node.primitive in (engine.OVERLAP_ADD, *engine.CONVOLUTIONS) and node.dtype.kind != "f":
+        return "it slides over integers"
     return next(filter(None, map(storage_obstacle, (node, *node.inputs))), None)
 
 

@@ -192,6 +192,9 @@ def _summed(node, evaluate, operands):
     low, high = (x.astype(node.dtype) for x in ends)
     result = Bounds(low, high) if radius.any() else exactly(middle.astype(node.dtype))
     lost = size > limits.max / 2
+    if node.primitive is e.TRANSPOSED_CONVOLUTION:
+        # Native code pads the response, and an infinite weight turns those zeros into NaN.
+        lost = lost | ~np.isfinite(middles[1]).all(e.replaced(range(node.rank), node.rank - 2))
     if not is_exact and not np.isfinite(middle).all():
         doubtful = [
             _spans_zero(x) | (x.is_open & np.isinf(y)) for x, y in zip(floats, middles, strict=True)

@@ -9,7 +9,7 @@ from tailrace.datasets.dataset import DataError
 from tailrace.datasets.loading import load, load_like, read_inputs
 from tailrace.datasets.preprocessing import Preprocessing
 from tailrace.datasets.tables import blocks as parser
-from tailrace.datasets.tables import table
+from tailrace.datasets.tables import parsing, short_cells
 
 NUMBERS = np.random.default_rng(0).integers(10, 9000, (30, 3)) / 4 + 0.25
 CODES = np.repeat([0, 1, 2], 10)
@@ -38,7 +38,7 @@ def write(tmp_path):
 @pytest.fixture(params=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(table, "CELLS_AT_ONCE", 9)
+        monkeypatch.setattr(parsing, "CHARACTERS_AT_ONCE", 20)
 
 
 def names_of(data):
@@ -300,7 +300,7 @@ def test_libsvm(write):
 @pytest.mark.parametrize("first", range(3))
 @pytest.mark.parametrize("width", [2, 201])
 def test_classes_that_are_spelt_apart_stay_apart(write, monkeypatch, names, first, width):
-    monkeypatch.setattr(table, "HEAD_LINES", 5)  # The other spellings come only later.
+    monkeypatch.setattr(parsing, "HEAD_LINES", 5)  # The other spellings come only later.
     labels = np.array(names)[(CODES + first) % 3]
     data = load(write(lines(labels, *[NUMBERS[:, 0]] * width)), label="first")
     assert sorted(data.classes) == sorted(names)
@@ -343,11 +343,12 @@ def test_the_quick_parser_agrees_with_the_careful_one(write, monkeypatch, seed):
     cells[is_odd] = random.choice(ODD_CELLS, is_odd.sum())
     cells[random.integers(120)] = ""
     path = str(write(lines(*np.r_[[["a", "b", "c"]], cells].T, separator=separator)))
-    monkeypatch.setattr(table, "CELLS_AT_ONCE", 9)
-    quick = table.read_table(path)
+    monkeypatch.setattr(parsing, "CHARACTERS_AT_ONCE", 20)
+    quick = parsing.read_table(path)
     for name in ("plain_bytes", "plain_numbers", "plain_columns"):
         monkeypatch.setattr(parser, name, lambda *_: None)
-    careful = table.read_table(path)
+    monkeypatch.setattr(short_cells, "parse", lambda *_: None)
+    careful = parsing.read_table(path)
     assert_array_equal(quick.numbers, careful.numbers)
     assert_array_equal(quick.lines, careful.lines)
     assert quick.words == careful.words != {}
@@ -358,10 +359,10 @@ def test_the_parser_of_bytes(write, monkeypatch, separator):
     monkeypatch.setattr(parser, "BYTES_AT_ONCE", 100)
     values = np.random.default_rng(0).permutation(256).reshape(-1, 4)
     text = lines(*values.T, separator=separator)
-    head, good = table.read_table(str(write(text))).head, text.splitlines(keepends=True)
-    assert_array_equal(parser.plain_bytes(good, head), values)
+    head = parsing.read_table(str(write(text))).head
+    assert_array_equal(parser.plain_bytes(text, head), values)
     cells = ["256", "1000", "1024", "07", "007", "", "-1", "1.5", "a", "\u0661"]
     bad = [f"1,2,3,{x}\n" for x in cells] + [f"{x},1,2,3\n" for x in cells]
     for odd in [*([x] for x in bad), ["1,2,3\n", "1,2,3,4,5\n"], ["\n"], ["1,2,3,4,5"]]:
         odd = [line.replace(",", separator) for line in odd]
-        assert parser.plain_bytes(good + odd, head) is None
+        assert parser.plain_bytes("".join([text, *odd]), head) is None

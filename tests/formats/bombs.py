@@ -68,6 +68,22 @@ def libsvm_text():
 
 
 @bomb
+def table_rows():
+    rows = (b"200," * 255 + b"200\n") * 2**10
+    return functools.partial(load, written(gzip.compress(rows) * 300))
+
+
+@bomb
+def table_line():
+    return functools.partial(load, written(gzip.compress(b"1," * 2**19) * 600))
+
+
+@bomb
+def table_width():
+    return functools.partial(load, written(gzip.compress(b"1," * 2**19) * 20))
+
+
+@bomb
 def libsvm_width():
     return functools.partial(load, written(b"0 1:1\n1 2000000000:1\n"))
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 from tailrace.datasets.dataset import DataError
+from tailrace.formats.limits import LARGEST_TEXT, most_unpacked, past_limit
 
 Form = Literal["idx", "npy", "zip", "picture", "libsvm", "table"]
 
@@ -64,8 +66,25 @@ def unpacked(path: str) -> Iterator[io.BufferedReader]:
         with open(path, "rb") as file:
             start = file.peek(8)
             unpack = next((how for magic, how in PACKINGS.items() if re.match(magic, start)), None)
-            yield unpack(file) if unpack else file
+            yield io.BufferedReader(_Limited(path, unpack(file))) if unpack else file
     except EOFError:
         raise DataError(f"{path}: it is cut short, as by an unfinished download") from None
     except (OSError, zlib.error, lzma.LZMAError) as error:
         raise DataError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+class _Limited(io.RawIOBase):
+    """Unpacked text, of which there may be only so much."""
+
+    def __init__(self, path: str, file: io.BufferedIOBase) -> None:
+        self._path, self._file = path, file
+        self._limit = most_unpacked(os.path.getsize(path), LARGEST_TEXT)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto(buffer)
+        if self._file.tell() > self._limit:
+            raise DataError(f"{self._path}: {past_limit('it', self._limit)}")
+        return count

@@ -13,7 +13,7 @@ from tailrace.datasets.dataset import Array, DataError, Layout
 from tailrace.datasets.pictures import open_picture, picture_row, require_pictures
 from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, Splits, counted, listed, noting
 from tailrace.datasets.tables import cells, columns
-from tailrace.datasets.tables.table import read_table
+from tailrace.datasets.tables.parsing import read_table
 
 if TYPE_CHECKING:
     from PIL.Image import Image

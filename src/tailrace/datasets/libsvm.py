@@ -1,7 +1,6 @@
 """Reads libsvm's text format: a label, then `index:value` for each feature that is not 0."""
 
 import io
-import os
 from dataclasses import replace
 from typing import IO, Any
 
@@ -11,15 +10,15 @@ from tailrace.datasets.arrays import rows_from
 from tailrace.datasets.dataset import DataError
 from tailrace.datasets.files import unpacked
 from tailrace.datasets.rows import Request, Rows, labels_from
-from tailrace.formats.limits import LARGEST_TEXT, most_unpacked, past_limit
+from tailrace.formats.limits import MOST_FEATURES
 
 # Rows are held dense, so a short file could otherwise ask for any amount of memory.
 MOST_CELLS = 2**30
-MOST_FEATURES = 2**20
 
 
 def read_libsvm(path: str, request: Request) -> Rows:
-    content = _text(path).removeprefix(b"\xef\xbb\xbf").splitlines()
+    with unpacked(path) as file:
+        content = file.read().removeprefix(b"\xef\xbb\xbf").splitlines()
     lines = [at + 1 for at, line in enumerate(content) if line.partition(b"#")[0].strip()]
     try:
         matrix, values = _parse(content)
@@ -43,15 +42,6 @@ def read_libsvm(path: str, request: Request) -> Rows:
     names = tuple(str(first + at) for at in range(width))
     layout = layout or replace(rows.layout, columns=names)
     return Rows(rows.features, layout, rows.labels, np.array(lines), notes)
-
-
-def _text(path: str) -> bytes:
-    with unpacked(path) as file:
-        text, limit = io.BytesIO(), most_unpacked(os.path.getsize(path), LARGEST_TEXT)
-        while text.write(file.read(2**20)):
-            if text.tell() > limit:
-                raise DataError(f"{path}: {past_limit('it', limit)}")
-    return text.getvalue()
 
 
 def _parse(lines: list[bytes]) -> tuple[Any, Any]:

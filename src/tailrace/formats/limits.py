@@ -6,6 +6,7 @@ LARGEST_ARRAY = 2**32  # One-hot rows, as users save them, shrink several hundre
 LARGEST_TEXT = 2**26  # A record, a line, or a text that is read whole.
 # Values that a graph's constants leave out and that take memory all the same.
 MOST_FILLED = 2**26
+MOST_FEATURES = 2**20  # Of a row of text.
 LARGEST_MESSAGE = 2**31  # Protocol buffers allow no more.
 DEEPEST_NESTING = 50  # Of loops and branches in a saved graph.
 

@@ -12,14 +12,16 @@ BYTES_AT_ONCE = 2**16  # Larger temporaries take four times as long, in page fau
 LINE_END = np.uint16(1024)  # Added to a line's last value, to check that all are equally long.
 
 
-def plain_bytes(lines: list[str], head: Head) -> Array | None:
+def plain_bytes(lines: str, head: Head) -> Array | None:
     """The rows, if every cell is a bare number to 255, as pixels are.
 
     A value is worked out at every character, as if a cell ended there: it halves the time.
     """
-    step, parts = max(BYTES_AT_ONCE // len(lines[0]), 1), []
-    for start in range(0, len(lines), step):
-        text = np.frombuffer("".join(["\n\n\n", *lines[start : start + step]]).encode(), np.uint8)
+    if not lines.endswith("\n"):
+        return None
+    whole, parts, count = np.frombuffer(b"\n\n\n" + lines.encode(), np.uint8), [], 0
+    for start in range(0, len(whole) - 3, BYTES_AT_ONCE):
+        text = whole[start : start + BYTES_AT_ONCE + 3]
         digits, is_break = text - np.uint8(ord("0")), text == ord("\n")
         is_digit, is_end = digits < 10, is_break | (text == ord(head.separator))
         is_pair = is_digit[:-1] & is_digit[1:]
@@ -34,10 +36,11 @@ def plain_bytes(lines: list[str], head: Head) -> Array | None:
         values = digits[:-3] * is_pair[1:-1] * np.uint16(100) + is_break[3:] * LINE_END
         values += digits[1:-2] * np.uint8(10) + digits[2:-1]
         parts.append(values.compress(is_end[3:]))
+        count += int(np.count_nonzero(is_break[3:]))
     block = np.concatenate(parts)
-    if block.size != len(lines) * head.width or not lines[-1].endswith("\n"):
+    if block.size != count * head.width:
         return None
-    block = block.reshape(len(lines), head.width)
+    block = block.reshape(count, head.width)
     block[:, -1] -= LINE_END
     return block.astype(np.uint8) if block.max() < 256 else None
 
@@ -87,9 +90,9 @@ def _has_empty_row(columns: list[Array]) -> bool:
     return bool(rows)
 
 
-def has_padded_number(lines: list[str], separator: str) -> bool:
+def has_padded_number(lines: str, separator: str) -> bool:
     """Whether a cell may start with a zero and another digit."""
-    whole = np.frombuffer("".join(["\n", *lines]).encode(), np.uint8)
+    whole = np.frombuffer(b"\n" + lines.encode(), np.uint8)
     for start in range(0, len(whole), BYTES_AT_ONCE):
         text = whole[start : start + BYTES_AT_ONCE + 2]
         opens = (text[:-2] == ord(separator)) | (text[:-2] <= ord('"'))

@@ -10,7 +10,8 @@ import numpy as np
 from tailrace.datasets.dataset import Array
 from tailrace.datasets.rows import class_name
 from tailrace.datasets.tables import cells
-from tailrace.datasets.tables.table import Table, spellings
+from tailrace.datasets.tables.parsing import spellings
+from tailrace.datasets.tables.table import Table
 
 MOST_CATEGORIES = 1000
 # With more distinct numbers than this, a column measures something.

@@ -12,8 +12,9 @@ from tailrace.datasets.dataset import Array, DataError, Layout
 from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, counted, listed
 from tailrace.datasets.tables import cells, columns
 from tailrace.datasets.tables.label import chosen_label, guessed_label, named, read_labels
+from tailrace.datasets.tables.parsing import read_table
 from tailrace.datasets.tables.positions import by_position
-from tailrace.datasets.tables.table import Table, read_table
+from tailrace.datasets.tables.table import Table
 
 
 def read_rows(path: str, request: Request) -> Rows:

@@ -242,6 +242,8 @@ CASES = {
     "centred rows": (lambda x: x - total(x, 0) * 0.001, (N, 40)),
     "matmul": (e.MATMUL, (N, 37), (37, 83)),
     "matmul, skinny": (e.MATMUL, (N, 130), (130, 3)),
+    "matmul, long dots": (lambda x, w: x @ flipped(w * 0.01), (130, 2300), (129, 2300)),
+    "convolution, one output": (convolution([1, 2], (1, 1), (1, 1)), (N, 4, 8, 16), (3, 4, 16, 1)),
     "matmul, narrow": (e.MATMUL, (N, 3), (3, 5)),
     "matmul, one column": (e.MATMUL, (N, 21), (21, 1)),
     "matmul, one term": (e.MATMUL, (N, 1), (1, 21)),

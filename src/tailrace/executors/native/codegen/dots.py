@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from ..planning.costs import L2_BYTES
 from ..planning.kernels import Product, Role
-from .assembler import Variable
+from .assembler import Code, Variable
 from .loops import vectors
 from .points import Point
 from .products import Operand, with_earlier_terms
+from .scope import Span
 from .transposition import interleavings
 from .values import Value
+
+SHORTEST_STRETCH = 512  # Terms. Each stretch ends by adding across the lanes.
 
 
 def write_dot_products(point: Point, kernel: Product) -> None:
@@ -28,10 +34,10 @@ def write_dot_products(point: Point, kernel: Product) -> None:
     is_fed = (left if is_tall else right).buffer.role is Role.FEED
     streamed = (lefts if is_tall else rights) if is_fed else None
 
-    def write_tile(i: Value, height: int, j: Value, breadth: int) -> None:
+    def write_tile(terms: Span, i: Value, height: int, j: Value, breadth: int) -> None:
         zero = code.constant(0, result.dtype, point.width)
         sums = [[Variable(zero) for _ in range(breadth)] for _ in range(height)]
-        for step in vectors(point, kernel.depth):
+        for step in vectors(point, kernel.depth, terms):
             k = [step.at[kernel.depth]]
             loaded: dict[tuple[Operand, int], Value] = {}
             # The shorter side stays in registers while the longer passes through one.
@@ -46,16 +52,34 @@ def write_dot_products(point: Point, kernel: Product) -> None:
                 sums[a][b].set(code.fma(loaded[lefts, a], loaded[rights, b], sums[a][b].get()))
         for a, values in enumerate(_totals([[total.get() for total in line] for line in sums])):
             place = Point(scope, {**point.at, row: i + a}, breadth).spread(column, j, breadth)
-            place.store(result, with_earlier_terms(place, kernel, values))
+            total = with_earlier_terms(place, kernel, values)
+            if terms is not whole:
+                total = code.select(
+                    code.integer(terms.start) > whole.start, values + place.load(result), total
+                )
+            place.store(result, total)
 
-    if is_tall:
-        for i, height, _ in scope.blocks(scope.span(row), tile.rows):
-            for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
-                write_tile(i, height, j, breadth)
-    else:
-        for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
+    whole, again = scope.span(kernel.depth), min(map(max, spans[:2])) * result.dtype.itemsize
+    for terms in _stretches(code, whole, max(L2_BYTES // again, SHORTEST_STRETCH)):
+        if is_tall:
             for i, height, _ in scope.blocks(scope.span(row), tile.rows):
-                write_tile(i, height, j, breadth)
+                for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
+                    write_tile(terms, i, height, j, breadth)
+        else:
+            for j, breadth, _ in scope.blocks(scope.span(column), tile.vectors):
+                for i, height, _ in scope.blocks(scope.span(row), tile.rows):
+                    write_tile(terms, i, height, j, breadth)
+
+
+def _stretches(code: Code, whole: Span, most: int) -> Iterator[Span]:
+    """Write a loop over parts of a long sum, so that the factor that is reused stays in cache."""
+    if not isinstance(whole.length, int) or whole.length <= 2 * most:
+        yield whole
+        return
+    step = most // SHORTEST_STRETCH * SHORTEST_STRETCH
+    with code.loop(0, whole.length, step) as start:
+        usual = tuple({step, whole.length % step} - {0})
+        yield Span(start, code.least(whole.length - start, step), usual, True)
 
 
 def _totals(lines: list[list[Value]]) -> list[Value]:

@@ -8,7 +8,7 @@ from ..planning.kernels import CHUNK, Axis, Kernel, Role, Statement
 from .arithmetic import RULES, across_lanes, start_of
 from .assembler import Variable
 from .points import Point
-from .scope import Scope
+from .scope import Scope, Span
 
 FEW_VECTORS = 4
 
@@ -57,9 +57,9 @@ def _clear(origin: Point, statement: Statement) -> None:
             inner.store(target, start)
 
 
-def vectors(point: Point, lanes: Axis) -> Iterator[Point]:
+def vectors(point: Point, lanes: Axis, span: Span | None = None) -> Iterator[Point]:
     """Write a loop over whole vectors, and then the masked rest. Yields in the body of each."""
-    code, span, width = point.code, point.scope.span(lanes), point.width
+    code, span, width = point.code, span or point.scope.span(lanes), point.width
     rest = span.length & width - 1
     end = span.stop - rest
     if not span.is_certain or max(span.usual) >= width:

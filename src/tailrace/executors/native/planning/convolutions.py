@@ -35,7 +35,7 @@ def convolve_in_place(sources: Sources, node: Node) -> Source | None:
     if node.dtype.kind != "f" or engine.resolve(node.shape[-1], ()) < FEWEST_CHANNELS:
         return None
     if node.primitive is engine.TRANSPOSED_CONVOLUTION:
-        return _transposed(sources, node) if has_rows and response.shape[-1] != 1 else None
+        return _transposed(sources, node) if has_rows else None
     if not (has_rows and has_depth):
         return None
     padded = _padded(sources, image, node.attrs["padding"])
@@ -90,6 +90,8 @@ def _transposed(sources: Sources, node: Node) -> Source | None:
     if not is_regular or math.prod(sizes) > MOST_WASTE * math.prod(places) * math.prod(strides):
         return None
     axes = list(map(_phases, sizes, window, strides, dilations, befores))
+    if response.shape[-1] == 1 and all(min(len(x.taps) for x in axis) == 1 for axis in axes):
+        return None  # A phase would have nothing to sum over.
     margins = [
         (max(0, *(-x.first_place for x in axis)), max(0, *(x.last_place + 1 - n for x in axis)))
         for axis, n in zip(axes, places, strict=True)

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from tailrace.engine import Size
+
 from ...storage import fills_vectors
 from .costs import Costs
 from .kernels import (
@@ -88,8 +90,7 @@ class _Layout:
                 )
         fresh = [access for access in kernel.writes if access.buffer.inner is None]
         own += sum(self.best_inner(kernel, access, lanes)[0] for access in fresh)
-        # Lanes along a batch of images would make a tile of them too large for any cache.
-        return own * (4 if len(kernel.axes) > 3 and lanes is kernel.axes[0] else 1)
+        return own * _batch_penalty(kernel.axes, lanes)
 
     def sharers(self, access: Access) -> int:
         """How many kernels would use a copy, as the steps of an unrolled loop do with a weight."""
@@ -135,7 +136,7 @@ class _Layout:
                 cycles = self.copying(target, target.indices[wanted].terms[-1][0], axis)
             if follows_lanes and lanes and axis is not lanes:
                 cycles += self.copying(target, lanes, axis) if axis else float("inf")
-            choices.append((cycles, dimension))
+            choices.append((cycles * _batch_penalty(target.axes, axis), dimension))
         return min(choices, key=lambda choice: choice[0], default=(0, -1))
 
     def conformed(self, access: Access, lanes: Axis | None) -> Access:
@@ -158,6 +159,12 @@ class _Layout:
         crosses = source.contiguous_axis not in (None, inner) and target.contiguous_axis
         kind = Transposition if crosses else Kernel
         self.kernels.append(kind(tuple(axes.values()), statements, axes[inner], self.blocks))
+
+
+def _batch_penalty(axes: Sequence[Axis], lanes: Axis | None) -> int:
+    """Lanes along a batch of images would make a tile of them too large for any cache."""
+    batch = [axis for axis in axes if isinstance(axis.extent, Size)] or axes[:1]
+    return 8 if len(axes) > 3 and lanes in batch else 1
 
 
 def _lane_options(kernel: Kernel) -> Sequence[Axis]:

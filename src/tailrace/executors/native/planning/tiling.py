@@ -14,6 +14,7 @@ VECTOR_GRANULE = 16  # Shares that start at multiples of this have whole vectors
 # Tiles are multiples of these, to make whole register tiles: with lanes along the loop, or not.
 LANES_STEP, ROWS_STEP = 48, 12
 LONG_TILE, LONGEST_TILE = 288, 768
+SLIGHT_SHARE = 0.005
 MOST_TILE_BYTES = 48 << 20
 # Where two cores write halves of one row, each one's prefetcher takes lines from the other.
 CYCLES_PER_SHARED_ROW = 200
@@ -68,10 +69,12 @@ def make_group(
     crossed = [x for x in sliced if cut[x] == x.inner and len(x.shape) > 1]
 
     length = costs.length(split.units)
-    has_lanes = any(
-        axis and kernel.lanes is axis and axis.scale == 1 and len(kernel.axes) > 1
-        for kernel, axis in tasks
-    )
+    in_lanes = [
+        k for k, axis in tasks if axis and k.lanes is axis and axis.scale == 1 and len(k.axes) > 1
+    ]
+    # For a little of the work to fill its vectors, a tile of pictures is not worth making long.
+    is_heavy = sum(sizes[x] for x in tiled) // length * LANES_STEP > L3_BYTES
+    has_lanes = sum(costs.kernel(k, k.lanes) for k in in_lanes) > is_heavy * cycles / 8
     granule = VECTOR_GRANULE if has_lanes or length >= 8 * VECTOR_GRANULE * chunks else 1
     share = max(shares(length, chunks, granule))
     uses = Counter(buffer for task in tasks for buffer in task.kernel.buffers)
@@ -109,18 +112,26 @@ def _tile(
     has_short_runs: bool,
 ) -> int:
     """Short enough to stay in cache, and long enough to repay what is done once for each tile."""
-    products = [(kernel, axis) for kernel, axis in tasks if isinstance(kernel, Product) and axis]
+    # Each product, with the rows that it has for one unit of the tile.
+    products = {
+        Task(kernel, axis): costs.points(kernel.akin(axis)) // costs.length(axis.units)
+        for kernel, axis in tasks
+        if isinstance(kernel, Product) and axis
+    }
+    if unit_bytes * ROWS_STEP > L2_BYTES:
+        # A small dense layer after convolutions is not worth spilling their pictures for.
+        work = {task: costs.points(task.kernel.axes) for task in products}
+        least_work = sum(work.values()) * SLIGHT_SHARE
+        products = {x: rows for x, rows in products.items() if rows > 1 or work[x] >= least_work}
     room, least, scale = L1_BYTES, 1, ROWS_STEP
     if products:
-        room, scale = (
-            L2_BYTES // 2,
-            min(
-                costs.points(kernel.akin(axis)) // costs.length(axis.units)
-                for kernel, axis in products
-            ),
-        )
+        room, scale = L2_BYTES // 2, min(products.values())
         least = min(4 * swept_bytes * scale // unit_bytes, LANES_STEP)
-        adds_lanes = any(kernel.lanes is kernel.depth is axis for kernel, axis in products)
+        adds_lanes = any(
+            kernel.lanes is kernel.depth is axis
+            for kernel, axis in products
+            if isinstance(kernel, Product)
+        )
         if swept_bytes > L2_BYTES:
             least = LONGEST_TILE if swept_bytes > L3_BYTES else LONG_TILE
         elif adds_lanes:

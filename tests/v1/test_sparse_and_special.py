@@ -75,3 +75,30 @@ def test_special_functions_at_their_ends(session):
     np.testing.assert_array_equal(session.run(tf.erf(ends)), [-1, 1, np.nan])
     np.testing.assert_array_equal(session.run(tf.erfc(ends)), [2, 0, np.nan])
     assert session.run(tf.lgamma([0.0, -3.0, np.inf])).tolist() == [np.inf] * 3
+
+
+def test_one_long_segment_among_many_costs_only_its_rows(session):
+    ids = np.maximum(np.arange(200_000) - 100_000, 0)
+    values = np.random.default_rng(0).normal(size=len(ids)).astype(np.float32)
+    found = session.run(tf.segment_max(values, ids))
+    np.testing.assert_array_equal(found, [values[:100_001].max(), *values[100_001:]])
+
+
+def test_long_lists_are_not_compared_pair_by_pair(session):
+    numbers = np.arange(400_000)
+    found = session.run(tf.setdiff1d(numbers, numbers[::2]).out)
+    np.testing.assert_array_equal(found, numbers[1::2])
+
+
+def test_many_draws_from_many_classes(session):
+    logits = np.full((2, 100_000), -np.inf, np.float32)
+    logits[0, [0, 99_999]], logits[1, 777] = np.log([1, 3]), 0
+    first, second = session.run(tf.multinomial(logits, 200_000, seed=1))
+    assert set(first) == {0, 99_999}
+    assert set(second) == {777}
+    assert np.mean(first == 0) == pytest.approx(0.25, abs=0.005)
+
+
+def test_a_negative_count_of_repeats_is_an_error(session):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="-1 times"):
+        session.run(tf.repeat([1, 2, 3], [2, -1, 2]))

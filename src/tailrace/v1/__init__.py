@@ -121,6 +121,7 @@ if TYPE_CHECKING:
     from .sparse.distance import *
     from .strings.editing import *
     from .strings.joining import *
+    from .strings.patterns import *
     from .summary import Event as Event
     from .summary import HistogramProto as HistogramProto
     from .summary import SessionLog as SessionLog
@@ -167,9 +168,10 @@ refuse_missing_names(
         ".ops.rearranging": "bincount dynamic_partition dynamic_stitch histogram_fixed_width "
         "invert_permutation repeat roll setdiff1d tensor_scatter_add tensor_scatter_nd_add "
         "tensor_scatter_nd_sub tensor_scatter_nd_update tensor_scatter_sub tensor_scatter_update",
-        ".ops.segments": "cumprod segment_max segment_min segment_prod sparse_segment_mean "
-        "sparse_segment_sqrt_n sparse_segment_sum unsorted_segment_max unsorted_segment_min "
-        "unsorted_segment_prod unsorted_segment_sqrt_n",
+        ".ops.segments": "segment_max segment_mean segment_min segment_prod segment_sum "
+        "sparse_segment_mean sparse_segment_sqrt_n sparse_segment_sum unsorted_segment_max "
+        "unsorted_segment_mean unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n "
+        "unsorted_segment_sum",
         ".ops.special": "digamma erf erfc lgamma",
         ".ops.sequences": "reverse_sequence sequence_mask",
         ".ops.tensor_arrays": "TensorArray",
@@ -181,7 +183,8 @@ refuse_missing_names(
         ".sparse.conversion": "sparse_placeholder sparse_tensor_to_dense sparse_to_dense "
         "sparse_to_indicator",
         ".sparse.distance": "edit_distance",
-        ".strings.editing": "as_string regex_replace string_strip substr",
+        ".strings.editing": "as_string string_strip substr",
+        ".strings.patterns": "regex_replace",
         ".strings.joining": "reduce_join string_join string_split",
         ".summary": "Event HistogramProto SessionLog Summary SummaryMetadata",
         ".summary.before_1_0": "histogram_summary image_summary merge_all_summaries "

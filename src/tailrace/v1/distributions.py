@@ -15,6 +15,7 @@ from .framework import (
 )
 from .framework.building import first_dtype
 from .nn.activations import log_softmax, softmax, softplus
+from .ops.assertions import required
 from .ops.casting import cast
 from .ops.creation import ones_like, zeros_like
 from .ops.elementwise import clip_by_value, exp, log, log1p, sigmoid, sqrt, square
@@ -133,7 +134,7 @@ class Normal(Distribution):
 
     def _log_prob(self, x: Tensor) -> Tensor:
         distance = (x - self.loc) / self.scale
-        return self._joint(-0.5 * square(distance) - log(self.scale) - _LOG_ROOT_TAU)
+        return self._joint(-0.5 * square(distance) - log(self._stddev()) - _LOG_ROOT_TAU)
 
     def _cdf(self, x: Tensor) -> Tensor:
         if self._event_axes:
@@ -149,10 +150,11 @@ class Normal(Distribution):
     _mode = _mean
 
     def _stddev(self) -> Tensor:
-        return self.scale + self._like
+        """A diagonal of scales may have any signs, since only its square counts."""
+        return (abs(self.scale) if self._event_axes else self.scale) + self._like
 
     def _kl_divergence(self, other: Normal) -> Tensor:
-        ratio, distance = self.scale / other.scale, (self.loc - other.loc) / other.scale
+        ratio, distance = self._stddev() / other._stddev(), (self.loc - other.loc) / other.scale
         return self._joint((square(distance) + square(ratio) - 1) / 2 - log(ratio))
 
 
@@ -276,8 +278,9 @@ class Categorical(_Discrete):
         return reduce_sum(weights * where_v2(weights > 0, log_softmax(self.logits), 0), -1)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        classes = shape(self.logits)[-1]
-        return self._expected(one_hot(cast(x, dtypes.int64), classes, dtype=self._like.dtype))
+        x, classes = cast(x, dtypes.int64), shape(self.logits, out_type=dtypes.int64)[-1]
+        x = required(x, (x >= 0) & (x < classes), "there is no class {}")
+        return self._expected(one_hot(x, classes, dtype=self._like.dtype))
 
     def _entropy(self) -> Tensor:
         return -self._expected(self.probs)

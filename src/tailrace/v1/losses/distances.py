@@ -14,7 +14,7 @@ from ..framework import GraphKeys, Tensor, apply, define, either, name_scope
 from ..nn.cross_entropy import matching
 from ..ops.casting import cast
 from ..ops.elementwise import quotient_or_zero
-from .weighting import Reduction, add_loss, compute_weighted_loss
+from .weighting import Reduction, add_loss, check_weights, compute_weighted_loss
 
 __all__ = [
     "absolute_difference",
@@ -134,6 +134,7 @@ def cosine_distance(
 @define("PairwiseSquaredError", "labels predictions weights", types=lambda y, *_: Type(y.dtype, ()))
 def _pairwise_squared_error(labels: Node, predictions: Node, weights: Node) -> Node:
     errors = matching(labels, predictions) - labels
+    check_weights(errors, weights)
 
     def row_sums(x: Node) -> Node:
         whole = engine.broadcast(x, engine.lengths(errors))

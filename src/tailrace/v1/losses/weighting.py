@@ -51,15 +51,20 @@ class Reduction:
             raise ValueError(f"the reduction {key!r} is not one of {cls.all()}")
 
 
+def check_weights(losses: Node, weights: Node) -> None:
+    """A weight for each row would otherwise be broadcast along the last axis."""
+    if weights.rank not in (0, losses.rank):
+        shapes = f"{engine.show(losses.shape)} by {engine.show(weights.shape)}"
+        raise ValueError(f"cannot weight {shapes}: weights are a scalar, or have the losses' rank")
+
+
 def _types(losses: Node, weights: Node, *, reduction: str) -> Type:
     return Type(losses.dtype, losses.type.shape if reduction == Reduction.NONE else ())
 
 
 @define("WeightedLoss", "losses weights", types=_types)
 def _weighted_loss(losses: Node, weights: Node, *, reduction: str) -> Node:
-    if weights.rank not in (0, losses.rank):
-        shapes = f"{engine.show(losses.shape)} by {engine.show(weights.shape)}"
-        raise ValueError(f"cannot weight {shapes}: weights are a scalar, or have the losses' rank")
+    check_weights(losses, weights)
     weighted = engine.expect_shape(losses * weights, losses.shape)
     if reduction == Reduction.NONE:
         return weighted

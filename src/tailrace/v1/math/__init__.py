@@ -9,10 +9,6 @@ from ..nn.activations import softsign as softsign
 from ..nn.activations import zero_fraction as zero_fraction
 from ..ops.confusion import *
 from ..ops.elementwise import *
-from ..ops.indexing import segment_mean as segment_mean
-from ..ops.indexing import segment_sum as segment_sum
-from ..ops.indexing import unsorted_segment_mean as unsorted_segment_mean
-from ..ops.indexing import unsorted_segment_sum as unsorted_segment_sum
 from ..ops.rearranging import bincount as bincount
 from ..ops.rearranging import invert_permutation as invert_permutation
 from ..ops.reductions import *

@@ -12,7 +12,7 @@ from tailrace import engine
 from tailrace.engine import INDEX, SELECT, Array, Node
 
 from ..framework import Tensor, define, graph_of, record, refuse_arguments
-from ..ops.random import seeds, uniform
+from ..ops.random import bounds_passed, seeds, uniform
 from ..ops.shaping import with_rank
 
 __all__ = [
@@ -65,13 +65,8 @@ def _fixed(range_max: int, weights: Array) -> _Distribution:
     chances = weights / sums[-1]
 
     def draw(stream: Node, count: int) -> Node:
-        """A binary search for the number of classes that end at or before a uniform."""
-        bounds, points = engine.constant(sums / sums[-1]), uniform(stream, count, _WIDE)
-        passed = engine.full([count], 0, INDEX)
-        for bit in reversed(range(range_max.bit_length())):
-            further = engine.MINIMUM(passed + 2**bit, range_max)
-            passed = SELECT(engine.GATHER(bounds, further - 1) <= points, further, passed)
-        return passed
+        points = engine.reshape(uniform(stream, count, _WIDE), [1, count])
+        return engine.reshape(bounds_passed(engine.constant([sums / sums[-1]]), points), [count])
 
     return _Distribution(
         draw,

@@ -11,6 +11,7 @@ from tailrace import engine
 from tailrace.engine import SUM, Node
 
 from ..framework import Tensor, apply, convert_to_tensor, define, dtypes, name_scope, record
+from ..framework.op_types import like_first
 from ..ops.casting import cast
 from ..ops.clipping import clipped_to_norm
 from ..ops.control import identity, stop_gradient
@@ -26,6 +27,18 @@ __all__ = ["embedding_lookup", "nce_loss", "sampled_softmax_loss"]
 @define("ClipRows", "rows max_norm ids:index")
 def _clip_rows(rows: Node, max_norm: Node, ids: Node) -> Node:
     return clipped_to_norm(rows, max_norm, range(ids.rank, rows.rank))
+
+
+@define("DealtRows", "ids:index *shards", types=like_first)
+def _dealt_rows(ids: Node, *shards: Node) -> Node:
+    """Where each id's row lies once the shards are joined, if the rows were dealt out in turn."""
+    sizes = engine.to_vector([engine.length(shard, 0) for shard in shards])
+    starts = engine.CUMULATIVE_SUM(sizes, axis=0) - sizes
+    wide = engine.cast(ids, engine.INDEX)
+    shard, row = wide % len(shards), wide // len(shards)
+    is_there = (row >= 0) & (row < engine.GATHER(sizes, shard))
+    row = engine.check(row, is_there, "no shard has a row for the id {}", wide)
+    return engine.cast(engine.GATHER(starts, shard) + row, ids.dtype)
 
 
 def embedding_lookup(
@@ -48,8 +61,7 @@ def embedding_lookup(
         if len(shards) > 1:
             table = concat(shards, 0)
             if partition_strategy == "mod":
-                starts = np.cumsum([0, *(int(shard.shape[0]) for shard in shards[:-1])])
-                ids = cast(gather(starts, ids % len(shards)), ids.dtype) + ids // len(shards)
+                ids = apply("DealtRows", None, ids, shards)
         rows = gather(table, ids, name=scope)
         return identity(rows if max_norm is None else apply("ClipRows", None, rows, max_norm, ids))
 

@@ -40,12 +40,27 @@ def moments(
 ) -> tuple[Tensor, Tensor]:
     """`shift` was an aid to precision, which two passes over `x` do not need."""
     with name_scope(name, "moments", [x, axes]):
-        mean = reduce_mean(x, axes, keepdims=True, name="mean")
-        squares = squared_difference(x, stop_gradient(mean))
+        x = convert_to_tensor(x)
+        wide = _widened(x)
+        mean = reduce_mean(wide, axes, keepdims=True, name="mean")
+        squares = squared_difference(wide, stop_gradient(mean))
         variance = reduce_mean(squares, axes, keepdims=True, name="variance")
-        if either(keep_dims=keep_dims, keepdims=keepdims):
-            return mean, variance
-        return squeeze(mean, axes), squeeze(variance, axes)
+        return _finished(mean, variance, x, axes, either(keep_dims=keep_dims, keepdims=keepdims))
+
+
+def _widened(x: Tensor) -> Tensor:
+    """In half precision the square of 256 overflows."""
+    return cast(x, "float32") if x.node.dtype == "float16" else x
+
+
+def _finished(
+    mean: Tensor, variance: Tensor, x: Tensor, axes: Any, keeps_axes: bool | None
+) -> tuple[Tensor, Tensor]:
+    if not keeps_axes:
+        mean, variance = squeeze(mean, axes), squeeze(variance, axes)
+    if mean.node.dtype == x.node.dtype:
+        return mean, variance
+    return cast(mean, x.dtype), cast(variance, x.dtype)
 
 
 def weighted_moments(
@@ -58,13 +73,12 @@ def weighted_moments(
 ) -> tuple[Tensor, Tensor]:
     with name_scope(name, "weighted_moments", [x, frequency_weights, axes]):
         x = convert_to_tensor(x, name="x")
-        weights = cast(frequency_weights, x.dtype) * ones_like(x)
+        wide = _widened(x)
+        weights = cast(frequency_weights, wide.dtype) * ones_like(wide)
         shares = weights / reduce_sum(weights, axes, keepdims=True)
-        mean = reduce_sum(shares * x, axes, keepdims=True)
-        variance = reduce_sum(shares * squared_difference(x, mean), axes, keepdims=True)
-        if either(keep_dims=keep_dims, keepdims=keepdims):
-            return mean, variance
-        return squeeze(mean, axes), squeeze(variance, axes)
+        mean = reduce_sum(shares * wide, axes, keepdims=True)
+        variance = reduce_sum(shares * squared_difference(wide, mean), axes, keepdims=True)
+        return _finished(mean, variance, x, axes, either(keep_dims=keep_dims, keepdims=keepdims))
 
 
 def batch_normalization(

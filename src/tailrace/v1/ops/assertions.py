@@ -21,6 +21,7 @@ from ..framework import (
     name_scope,
     record,
 )
+from ..framework.op_types import like_first
 from .elementwise import Binary, equal, greater, greater_equal, less, less_equal, not_equal
 from .shaping import rank as rank_of
 
@@ -160,6 +161,16 @@ def _of_rank(comparison: Comparison) -> Callable[..., Operation]:
 
 
 assert_rank, assert_rank_at_least = _of_rank(assert_equal), _of_rank(assert_greater_equal)
+
+
+@define("Required", "x holds:any", types=like_first)
+def _required(x: Node, holds: Node, *, message: str) -> Node:
+    return engine.check(x, holds, message, x)
+
+
+def required(x: Tensor, holds: Tensor, message: str) -> Tensor:
+    """`x`, if each of its elements passes. A {} in the message shows the first that does not."""
+    return apply("Required", None, x, holds, message=message)
 
 
 @define("CheckNumerics", "tensor", effect=True)

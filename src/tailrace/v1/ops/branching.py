@@ -27,7 +27,7 @@ from ..runtime.lowering import Lowering
 from .assertions import Assert
 from .casting import cast
 from .control import identity
-from .elementwise import equal
+from .elementwise import equal, logical_or
 from .tensor_arrays import flow_of, with_flows
 
 __all__ = ["case", "cond", "switch_case"]
@@ -154,10 +154,21 @@ def case(
         if default is None:
             checks.append(Assert(holding >= 1, ["there is no default, and no predicate is true"]))
             default = pairs.pop()[1]
-        for predicate, function in reversed(pairs):
-            default = functools.partial(cond, predicate, function, default, strict)
         with control_dependencies(checks):
-            return default()
+            return _first_true(pairs, default, strict)
+
+
+def _first_true(pairs: Sequence[Any], default: Callable[[], Any], strict: bool) -> Any:
+    """By halves: a chain of branches would nest as deep as there are pairs."""
+    if not pairs:
+        return default()
+    half = max(len(pairs) // 2, 1)
+    return cond(
+        functools.reduce(logical_or, [predicate for predicate, _ in pairs[:half]]),
+        lambda: _first_true(pairs[: half - 1], pairs[half - 1][1], strict),
+        lambda: _first_true(pairs[half:], default, strict),
+        strict,
+    )
 
 
 def switch_case(

@@ -176,8 +176,29 @@ def _cosine_of_arcsine(x: Node) -> Node:
 def _arcsinh(x: Node) -> Node:
     """Odd by construction, so that no large negative number cancels."""
     size = SELECT(x < 0, -x, x)
-    result = engine.LOG1P(size + size * (size / (1 + engine.SQRT(1 + size * size))))
+    result = _or_log_of_double(
+        size, lambda x: engine.LOG1P(x + x * (x / (1 + engine.SQRT(1 + x * x))))
+    )
     return SELECT(x < 0, -result, result)
+
+
+def _arccosh(x: Node) -> Node:
+    return _or_log_of_double(x, lambda x: engine.LOG(x + engine.SQRT(x - 1) * engine.SQRT(x + 1)))
+
+
+def _or_log_of_double(x: Node, formula: Callable[[Node], Node]) -> Node:
+    """Where the formula for an inverse sinh or cosh could overflow, it is log(2x) to the bit."""
+    is_huge = x > float(np.finfo(engine.common_dtype([x], "f")).max) ** 0.5 / 2
+    far = engine.LOG(SELECT(is_huge, x, 1)) + float(np.log(2))
+    return SELECT(is_huge, far, formula(SELECT(is_huge, 2, x)))
+
+
+def _truncated_remainder(x: Node, y: Node) -> Node:
+    """With the sign of x. A quotient of floats would be rounded, and spoil what is left over."""
+    if x.dtype.kind != "f":
+        return x - truncated_quotient(x, _divisor(y)) * y
+    sign = SELECT(x < 0, -1, engine.constant(1, x.dtype))
+    return sign * (sign * x % engine.ABS(y))
 
 
 def _x_times(function: Callable[[Node, Node], Node]) -> Callable[[Node, Node], Node]:
@@ -208,7 +229,7 @@ sinh = unary("Sinh", lambda x: (engine.EXPM1(x) - engine.EXPM1(-x)) * 0.5)
 cosh = unary("Cosh", lambda x: (engine.EXP(x) + engine.EXP(-x)) * 0.5)
 tanh = unary("Tanh", engine.TANH)
 asinh = unary("Asinh", _arcsinh)
-acosh = unary("Acosh", lambda x: engine.LOG(x + engine.SQRT(x - 1) * engine.SQRT(x + 1)))
+acosh = unary("Acosh", _arccosh)
 atanh = unary("Atanh", lambda x: (engine.LOG1P(x) - engine.LOG1P(-x)) * 0.5)
 floor = unary("Floor", engine.FLOOR, differentiable=False)
 ceil = unary("Ceil", lambda x: -engine.FLOOR(-x), differentiable=False)
@@ -228,7 +249,7 @@ mod = floormod = binary("FloorMod", lambda x, y: x % _divisor(y))
 truncatediv = binary(
     "TruncateDiv", lambda x, y: truncated_quotient(x, _divisor(y)), differentiable=False
 )
-truncatemod = binary("TruncateMod", lambda x, y: x - truncated_quotient(x, _divisor(y)) * y)
+truncatemod = binary("TruncateMod", _truncated_remainder)
 div_no_nan = divide_no_nan = binary("DivNoNan", quotient_or_zero, "div_no_nan")
 pow = binary("Pow", _power)
 squared_difference = binary("SquaredDifference", lambda x, y: (x - y) * (x - y))

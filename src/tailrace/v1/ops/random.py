@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Length, Node, Type
+from tailrace.engine import INDEX, Length, Node, Type
 
 from ..framework import (
     DType,
@@ -37,6 +37,7 @@ __all__ = [
 
 _DEFAULT_GRAPH_SEED = 87654321
 _SEED_LIMIT = 2**31 - 1
+_FEW = 4  # So many points are compared with every bound. More take a binary search.
 _BLOCK = 4  # Words that the generator gives at a time.
 _WORDS_PER_TRUNCATED = 256  # Each group of truncated normals has its own part of the stream.
 
@@ -233,6 +234,21 @@ def random_shuffle(value: Any, seed: int | None = None, name: str | None = None)
         return apply("RandomShuffle", scope, value, **seeds(seed))
 
 
+def bounds_passed(bounds: Node, points: Node) -> Node:
+    """For each of a row of points, how many of its row of rising bounds do not exceed it."""
+    count, samples = bounds.shape[1], points.shape[1]
+    if not (isinstance(count, int) and count) or (isinstance(samples, int) and samples <= _FEW):
+        passed = engine.expand_dims(bounds, 1) <= engine.expand_dims(points, 2)
+        return engine.reduce(engine.SUM, engine.cast(passed, INDEX), 2)
+    flat = engine.reshape(bounds, [engine.element_count(bounds)])
+    before_row = engine.positions(bounds, 0, INDEX) * count - 1
+    found = engine.full(engine.lengths(points), 0, INDEX)
+    for bit in reversed(range(count.bit_length())):
+        further = engine.MINIMUM(found + 2**bit, count)
+        found = engine.SELECT(engine.GATHER(flat, before_row + further) <= points, further, found)
+    return found
+
+
 @define("Multinomial", "logits num_samples:index", random=True)
 def _multinomial(
     stream: Node, logits: Node, num_samples: Node, *, output_dtype: DType, **_: int
@@ -243,8 +259,7 @@ def _multinomial(
     bounds = engine.CUMULATIVE_SUM(engine.softmax(wide), axis=1)
     draws = engine.reshape(uniform(stream, rows * samples, wide.dtype), [rows, samples])
     draws *= engine.reduce(engine.MAX, bounds, 1, keepdims=True)
-    passed = engine.expand_dims(bounds, 1) <= engine.expand_dims(draws, 2)
-    return engine.reduce(engine.SUM, engine.cast(passed, output_dtype.numpy), 2)
+    return engine.cast(bounds_passed(bounds, draws), output_dtype.numpy)
 
 
 def multinomial(

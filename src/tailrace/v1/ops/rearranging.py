@@ -24,13 +24,17 @@ from ..framework import (
 )
 from ..framework.op_types import like_first
 from . import creation
+from .assertions import required
 from .assignment import by_coordinates, rows_added, rows_for, rows_subtracted
 from .casting import cast
 from .control import identity
-from .elementwise import clip_by_value, equal, floor, maximum, minimum
-from .indexing import boolean_mask, gather, unsorted_segment_sum, where
-from .reductions import cumsum, reduce_any, reduce_max, reduce_sum
-from .shaping import broadcast_to, reshape, shape
+from .elementwise import clip_by_value, floor, maximum, minimum
+from .indexing import boolean_mask, gather, where
+from .joining import concat
+from .reductions import cumsum, reduce_max, reduce_sum
+from .segments import unsorted_segment_sum
+from .shaping import broadcast_to, reshape, shape, size, with_rank
+from .sorting import unique
 
 __all__ = [
     "bincount",
@@ -121,9 +125,13 @@ tensor_scatter_update = tensor_scatter_nd_update = _scattering("TensorScatterUpd
 
 @define("InvertPermutation", "x", types=lambda x: x.type)
 def _invert(x: Node) -> Node:
-    if x.value is not None:  # It may be the order of a transpose, which must be a constant.
+    x = with_rank(x, 1)
+    if x.value is not None and sorted(integers(x)) == list(range(len(x.value))):
+        # It may be the order of a transpose, which must be a constant.
         return engine.constant(np.argsort(integers(x)), x.dtype)
-    return engine.cast(engine.ARGSORT(x), x.dtype)
+    order, numbers = engine.ARGSORT(x), engine.positions(x, 0, x.dtype)
+    is_whole = engine.EQUAL(engine.GATHER(x, order), numbers)
+    return engine.check(engine.cast(order, x.dtype), is_whole, "needs each of 0, 1, 2 ... once")
 
 
 def invert_permutation(x: Any, name: str | None = None) -> Tensor:
@@ -132,9 +140,11 @@ def invert_permutation(x: Any, name: str | None = None) -> Tensor:
 
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
     with name_scope(name, "Roll", [input]) as scope:
-        for steps, along in zip(nest.flatten(shift), nest.flatten(axis), strict=True):
+        axes = np.ravel(axis).tolist() if isinstance(axis, np.ndarray) else nest.flatten(axis)
+        shifts = reshape(cast(shift, dtypes.int32), [len(axes)])
+        for position, along in enumerate(axes):
             length = shape(input)[along]
-            sources = (creation.range(length) - cast(steps, dtypes.int32)) % maximum(length, 1)
+            sources = (creation.range(length) - shifts[position]) % maximum(length, 1)
             input = gather(input, sources, axis=along)
         return identity(input, scope)
 
@@ -144,6 +154,7 @@ def repeat(input: Any, repeats: Any, axis: int | None = None, name: str | None =
         if axis is None:
             input, axis = reshape(input, [-1]), 0
         counts = broadcast_to(cast(repeats, dtypes.int32), [shape(input)[axis]])
+        counts = required(counts, counts >= 0, "cannot repeat anything {} times")
         total = reduce_sum(counts)
         # Each place takes the element after all those that have ended by then.
         ended = unsorted_segment_sum(creation.ones_like(counts), cumsum(counts), total + 1)
@@ -158,7 +169,10 @@ class ListDiff(NamedTuple):
 def setdiff1d(x: Any, y: Any, index_dtype: Any = dtypes.int32, name: str | None = None) -> ListDiff:
     with name_scope(name, "ListDiff", [x, y]):
         x = convert_to_tensor(x)
-        is_kept = ~reduce_any(equal(x[:, None], y), 1)
+        y = convert_to_tensor(y, x.dtype)
+        # Distinct elements are numbered as they appear, so those of y have the lowest numbers.
+        numbers = unique(concat([y, x], 0)).idx
+        is_kept = numbers[size(y) :] > reduce_max(numbers[: size(y)])
         return ListDiff(boolean_mask(x, is_kept), cast(where(is_kept)[:, 0], index_dtype))
 
 
@@ -172,6 +186,7 @@ def bincount(
 ) -> Tensor:
     with name_scope(name, "bincount", [arr, weights]) as scope:
         arr = convert_to_tensor(arr, dtypes.int32)
+        arr = required(arr, arr >= 0, "cannot count the negative number {}")
         count = maximum(reduce_max(arr) + 1, 0 if minlength is None else minlength)
         kept = count if maxlength is None else minimum(count, maxlength)
         weights = creation.ones_like(arr, dtype) if weights is None else weights
@@ -190,6 +205,8 @@ def histogram_fixed_width(
     """Values beyond the range count in the bin at that end."""
     with name_scope(name, "histogram_fixed_width", [values, value_range]) as scope:
         values, ends, count = (cast(x, dtypes.float64) for x in (values, value_range, nbins))
-        bins = floor((values - ends[0]) / ((ends[1] - ends[0]) / count))
+        span = ends[1] - ends[0]
+        span = required(span, span > 0, "needs a value_range that rises, not one of length {}")
+        bins = floor((values - ends[0]) / (span / count))
         bins = cast(clip_by_value(bins, 0, count - 1), dtypes.int32)
         return unsorted_segment_sum(creation.ones_like(bins, dtype), bins, nbins, scope)

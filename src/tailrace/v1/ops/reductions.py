@@ -1,8 +1,8 @@
-"""Sums, means and extremes along axes."""
+"""Sums, products, means and extremes along axes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,6 +35,7 @@ __all__ = [
     "argmax",
     "argmin",
     "count_nonzero",
+    "cumprod",
     "cumsum",
     "norm",
     "reduce_all",
@@ -266,3 +267,24 @@ def cumsum(
     x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
 ) -> Tensor:
     return apply("Cumsum", name, x, axis, exclusive=exclusive, reverse=reverse)
+
+
+@define("Cumprod", "x axis:index")
+def _cumprod(x: Node, axis_input: Node, *, exclusive: bool, reverse: bool) -> Node:
+    """A loop of products, whose gradient is right even where an element is zero."""
+    axis = engine.positive_axis(integer(axis_input), x.rank)
+
+    def step(arguments: Sequence[Node]) -> engine.Outcome:
+        before, factor = arguments
+        after = before * factor
+        return engine.Outcome([after, before if exclusive else after])
+
+    ones = engine.full(engine.replaced(engine.lengths(x), axis), 1, x.dtype)
+    _, products = engine.scan(step, [ones], [x], [], axis, reverse).results
+    return engine.expect_shape(products, x.shape)
+
+
+def cumprod(
+    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+) -> Tensor:
+    return apply("Cumprod", name, x, axis, exclusive=exclusive, reverse=reverse)

@@ -10,9 +10,9 @@ from tailrace.engine import UNKNOWN, Node, Type
 from ..framework import Tensor, apply, define, either, integers, name_scope
 from ..framework.sparse_tensor import SparseTensor, SparseTensorValue
 from ..ops.elementwise import abs as magnitude
-from ..ops.indexing import unsorted_segment_sum
 from ..ops.joining import concat
 from ..ops.products import matmul
+from ..ops.segments import unsorted_segment_sum
 from ..ops.shaping import size, with_rank
 from ..ops.sorting import unique_with_counts
 from .arrangement import sparse_reorder, sparse_retain

@@ -13,9 +13,10 @@ from ..nn.embeddings import embedding_lookup
 from ..ops.casting import cast
 from ..ops.creation import ones_like
 from ..ops.elementwise import quotient_or_zero
-from ..ops.indexing import boolean_mask, summed_segments
+from ..ops.indexing import boolean_mask
 from ..ops.joining import concat
 from ..ops.reductions import reduce_max, reduce_prod
+from ..ops.segments import summed_segments
 from ..ops.shaping import reshape, shape, with_rank
 from .arrangement import sparse_fill_empty_rows, sparse_reshape, sparse_retain
 from .coordinates import sparse_argument

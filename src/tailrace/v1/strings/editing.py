@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,16 @@ from tailrace import engine
 from tailrace.engine import Array, Node, Type
 
 from ..framework import Tensor, apply
-from ..ops.hosted import STRING, define_host, each, from_strings, one_string, strings
+from ..ops.hosted import STRING, define_host, each, from_strings, strings
 
-__all__ = ["as_string", "regex_replace", "string_strip", "substr"]
+__all__ = ["as_string", "string_strip", "substr"]
 
 
-def _text(data: bytes) -> str:
+def to_text(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _data(text: str) -> bytes:
+def to_data(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
@@ -74,7 +73,7 @@ def _change_case(texts: Array, *, case: str, encoding: str) -> Array:
     if encoding not in ("", "utf-8"):
         raise ValueError(f"encoding is '' for ASCII or 'utf-8', not {encoding!r}")
     if encoding:
-        return each(lambda data: _data(getattr(_text(data), case)()), texts)
+        return each(lambda data: to_data(getattr(to_text(data), case)()), texts)
     return each(getattr(bytes, case), texts)
 
 
@@ -94,7 +93,7 @@ def _unit(unit: str) -> str:
 
 @define_host("StringLength", "input", from_strings(np.int32))
 def _length(texts: Array, *, unit: str) -> Array:
-    return each(len, texts if unit == "BYTE" else each(_text, texts), np.int32)
+    return each(len, texts if unit == "BYTE" else each(to_text, texts), np.int32)
 
 
 def length(input: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
@@ -110,69 +109,14 @@ def _substr_type(texts: Node, *numbers: Node, **_: str) -> Type:
 @define_host("Substr", "input pos:index len:index", _substr_type)
 def _substr(texts: Array, starts: Array, sizes: Array, *, unit: str) -> Any:
     def cut(data: bytes, start: int, size: int) -> bytes:
-        text = data if unit == "BYTE" else _text(data)
+        text = data if unit == "BYTE" else to_text(data)
         if abs(start) > len(text):
             raise ValueError(f"position {start} is outside a string of length {len(text)}")
         part = text[start:][: size if size >= 0 else None]
-        return part if isinstance(part, bytes) else _data(part)
+        return part if isinstance(part, bytes) else to_data(part)
 
     return np.frompyfunc(cut, 3, 1)(texts, starts, sizes)
 
 
 def substr(input: Any, pos: Any, len: Any, name: str | None = None, unit: str = "BYTE") -> Tensor:
     return apply("Substr", name, input, pos, len, unit=_unit(unit))
-
-
-# What programs use of RE2's syntax that Python lacks. The classes stand inside brackets.
-_POSIX_CLASSES = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "digit": "0-9",
-    "lower": "a-z",
-    "punct": r"!-/:-@\[-`{-~",
-    "space": r"\s",
-    "upper": "A-Z",
-}
-
-
-def _posix_class(found: re.Match[str]) -> str:
-    if found[1] not in _POSIX_CLASSES:
-        raise ValueError(f"tailrace does not support {found[0]} in a pattern")
-    return _POSIX_CLASSES[found[1]]
-
-
-def _compiled(pattern: Array) -> re.Pattern[str]:
-    source = _text(one_string(pattern))
-    try:
-        return re.compile(re.sub(r"\[:(\^?[a-z]+):\]", _posix_class, source), re.ASCII)
-    except re.error as error:
-        raise ValueError(f"cannot read the pattern {source!r}: {error}") from None
-
-
-@define_host("RegexReplace", "input pattern rewrite", from_strings(STRING))
-def _regex_replace(texts: Array, pattern: Array, rewrite: Array, *, replace_global: bool) -> Array:
-    # To Python, \0 is a null byte and \10 is the tenth group.
-    template = re.sub(
-        r"\\(\d)|\\\\", lambda x: rf"\g<{x[1]}>" if x[1] else x[0], _text(one_string(rewrite))
-    )
-    replace = functools.partial(_compiled(pattern).sub, template, count=int(not replace_global))
-    try:
-        return each(lambda data: _data(replace(_text(data))), texts)
-    except re.error as error:
-        raise ValueError(f"cannot read the rewrite: {error}") from None
-
-
-def regex_replace(
-    input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
-) -> Tensor:
-    return apply("RegexReplace", name, input, pattern, rewrite, replace_global=replace_global)
-
-
-@define_host("RegexFullMatch", "input pattern", from_strings(bool))
-def _regex_full_match(texts: Array, pattern: Array) -> Array:
-    compiled = _compiled(pattern)
-    return each(lambda data: compiled.fullmatch(_text(data)) is not None, texts, bool)
-
-
-def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
-    return apply("RegexFullMatch", name, input, pattern)

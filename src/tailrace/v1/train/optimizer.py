@@ -26,7 +26,7 @@ from ..ops.assignment import assign, assign_add, scatter_sub, shaped_like, write
 from ..ops.casting import cast
 from ..ops.control import group
 from ..ops.differentiation import gradients
-from ..ops.indexing import unsorted_segment_sum
+from ..ops.segments import unsorted_segment_sum
 from ..ops.shaping import size, with_rank
 from ..ops.sorting import unique
 from ..ops.variables import Variable

@@ -123,3 +123,36 @@ def test_clipped_chances_stop_the_gradient_as_written(session):
     loss = -tf.reduce_sum([0.0, 1.0] * tf.log(tf.clip_by_value(tf.nn.softmax(z), 1e-10, 1)))
     assert loss.eval() == approx(23.02585)
     assert tf.gradients(loss, z)[0].eval().tolist() == [0, 0]
+
+
+@tf.custom_gradient
+def reversed_gradient(x):
+    return tf.identity(x), tf.negative
+
+
+def test_a_custom_gradient_inside_a_loop_is_refused(session):
+    x = tf.constant([1.0, 2.0])
+    y = tf.map_fn(reversed_gradient, x)
+    assert session.run(y).tolist() == [1, 2]
+    with pytest.raises(NotImplementedError, match="inside a loop"):
+        tf.gradients(y, x)
+
+
+def test_a_saved_graph_runs_without_its_custom_gradient_but_does_not_train(session):
+    y = reversed_gradient(tf.constant(3.0, name="x")) * 2
+    saved = tf.train.export_meta_graph()
+    with tf.Graph().as_default() as graph, tf.Session() as other:
+        tf.train.import_meta_graph(saved)
+        assert other.run(y.name) == 6
+        with pytest.raises(LookupError, match="custom gradient"):
+            tf.gradients(graph.get_tensor_by_name(y.name), graph.get_tensor_by_name("x:0"))
+
+
+def test_each_operation_between_custom_gradients_is_differentiated_once(session):
+    y = x = tf.constant(1.0, tf.float64)
+    for _ in range(40):
+        y = y * 1.5 + reversed_gradient(y)
+    [slope] = tf.gradients(y, x)
+    paths = [op.attrs["path"] for op in session.graph.get_operations() if op.type == "Gradient"]
+    assert sum(map(len, paths)) < 10 * 40
+    assert session.run(slope) == 0.5**40

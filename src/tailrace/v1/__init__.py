@@ -103,6 +103,7 @@ if TYPE_CHECKING:
     from .ops.branching import *
     from .ops.clipping import *
     from .ops.confusion import *
+    from .ops.custom_gradients import *
     from .ops.diagonals import *
     from .ops.host_calls import *
     from .ops.initialization import *
@@ -153,6 +154,7 @@ refuse_missing_names(
         ".nn.pixels": "depth_to_space extract_image_patches space_to_depth",
         ".ops.clipping": "clip_by_average_norm clip_by_global_norm clip_by_norm global_norm",
         ".ops.confusion": "confusion_matrix",
+        ".ops.custom_gradients": "custom_gradient",
         ".ops.diagonals": "cross diag diag_part matrix_band_part matrix_diag matrix_diag_part "
         "matrix_set_diag matrix_transpose trace",
         ".ops.initialization": "constant_initializer glorot_normal_initializer "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tailrace import engine
@@ -24,6 +24,8 @@ class Operation:
 
     device = ""
     is_initializer = False
+    custom_gradient: Callable[..., Sequence[Any]] | None = None
+    """From the outputs' gradients to the inputs', in place of the true derivative."""
 
     def __init__(
         self,

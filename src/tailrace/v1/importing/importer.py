@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from tailrace.formats.encoding import DamagedFile
 from ..framework import OP_TYPES, Graph, Operation, Tensor, TensorShape
 from ..framework.attributes import OWN, OWN_VERSION, USES, from_json, from_message, shape_from_field
 from ..framework.serialization import STAND_IN
+from ..ops.custom_gradients import RULE_NAME, lost_rule
 from ..runtime.bodies import Body, captured_by
 from . import frames, unavailable
 from .source import CONTROL, Endpoint, Source
@@ -184,6 +186,8 @@ class Importer:
             self._stateful.add(name)
         op = self._record(name, call, [self.element(x) for x in self.source.controls(name)])
         self._mark(op, name)
+        if RULE_NAME in self.source.nodes[name].attr:
+            op.custom_gradient = functools.partial(lost_rule, op)
         if call.outputs is None:
             _declare_shapes(op, self.stated_shapes(name) or call.shapes)
         outputs = op.outputs if call.outputs is None else [op.outputs[i] for i in call.outputs]

@@ -107,7 +107,6 @@ def _variable_shape(inputs: list[Tensor], attrs: Attrs) -> Call:
     return _shared("Shape", inputs, attrs)
 
 
-define("IdentityN", "*input:any")(lambda *inputs: inputs)
 TRANSLATIONS["IdentityN"] = lambda inputs, attrs: Call("IdentityN", inputs, {})
 
 

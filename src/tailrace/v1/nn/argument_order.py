@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..framework import Symbolic, user_location
-from ..ops.differentiation import has_gradient
+from ..ops.differentiation import reached_by_gradient
 from ..ops.variables import trainable_variables
 
 
@@ -39,4 +39,6 @@ def _is_integer(value: Any) -> bool:
 
 
 def _is_trained(value: Any) -> bool:
-    return isinstance(value, Symbolic) and has_gradient(value, trainable_variables())
+    return isinstance(value, Symbolic) and bool(
+        reached_by_gradient([value.as_tensor()], trainable_variables())
+    )

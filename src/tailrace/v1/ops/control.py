@@ -22,6 +22,7 @@ __all__ = ["group", "identity", "no_op", "stop_gradient", "tuple"]
 
 define("NoOp", "")(builtins.tuple)
 define("Identity", "input")(lambda input: input)
+define("IdentityN", "*input:any")(lambda *inputs, **_: inputs)
 define("StopGradient", "input", differentiable=False)(lambda input: input)
 
 

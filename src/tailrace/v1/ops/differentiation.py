@@ -28,6 +28,7 @@ from ..framework import (
 from ..runtime.schedule import in_order
 from .casting import cast
 from .creation import ones_like, zeros_like
+from .elementwise import add_n
 from .joining import concat, stack, unstack
 from .shaping import reshape
 
@@ -35,6 +36,9 @@ if TYPE_CHECKING:
     from ..runtime.lowering import Lowering
 
 __all__ = ["AggregationMethod", "UnconnectedGradients", "gradients", "hessians"]
+
+Flow = tuple[Tensor, Any]
+"""A tensor, and the gradient that has come as far as it: None for ones."""
 
 _BROADCASTING = {"Add", "AddV2", "Sub", "Mul", "RealDiv", "SquaredDifference", "Maximum", "Minimum"}
 
@@ -76,23 +80,84 @@ def gradients(
     with name_scope(name, "gradients", [*ys, *xs]):
         ys, xs = [convert_to_tensor(y) for y in ys], list(map(_source, xs))
         stops = [] if stop_gradients is None else list(map(_source, _listed(stop_gradients)))
-        path = _path(ys, xs, stops)
-        lookups = _lookups(ys, xs, path, stops)
-        wanted = (part for x in xs if x in path for part in lookups.get(x, [x]))
-        sources = list(dict.fromkeys(wanted))
-        found: dict[Tensor, Any] = {}
-        if sources:
-            seeds = [
-                ones_like(y) if seed is None else convert_to_tensor(seed, y.dtype)
-                for y, seed in zip(ys, seeds, strict=True)
-            ]
-            attrs = {"sources": sources, "stops": stops, "watched": sources + stops, "path": path}
-            outputs = record("Gradient", None, ys, seeds, **attrs).outputs
-            found = dict(zip(sources, outputs, strict=True))
-            found |= {x: _sparse_gradient(x, rows, found) for x, rows in lookups.items()}
+        found = _backwards(list(zip(ys, seeds, strict=True)), xs, stops)
         if unconnected_gradients == UnconnectedGradients.ZERO:
             return [found[x] if x in found else zeros_like(x) for x in xs]
         return [found.get(x) for x in xs]
+
+
+def _backwards(flows: list[Flow], xs: list[Tensor], stops: list[Tensor]) -> dict[Tensor, Any]:
+    """Each custom gradient, from the last to the first, ends one stretch and starts the next."""
+    path = _path([y for y, _ in flows], xs, stops)
+    passed = in_order({x.op for x in path if x not in stops and not path.isdisjoint(x.op.inputs)})
+    _refuse_enclosed_rules(passed)
+    ruled = [op for op in passed if op.custom_gradient]
+    if not ruled:
+        return _stretch(flows, xs, stops, path)
+    # A cut through the whole path keeps the stretches apart. But an earlier gradient also uses
+    # values from behind its own inputs, which such a cut would lose.
+    can_cut = all(op.type != "Gradient" for op in passed)
+    cuts = [x for x in path if x.variable is None and (can_cut or x.op.custom_gradient)]
+    cuts.sort(key=lambda x: (x.op.index, x.value_index))
+    parts: dict[Tensor, list[Any]] = {x: [] for x in xs}
+
+    def arrive(found: Mapping[Tensor, Any]) -> None:
+        for x in parts.keys() & found.keys():
+            parts[x].append(found[x])
+
+    for op in reversed(ruled):
+        ends = [x for x in cuts if x.op.index <= op.index]
+        reached = _path([y for y, _ in flows], [*xs, *ends], {*stops, *ends})
+        ends = [x for x in ends if x in reached]
+        found = _stretch(flows, [*xs, *ends], [*stops, *ends], reached)
+        flows = [(x, found.pop(x)) for x in ends if x.op is not op]
+        arrive(found)
+        flows += _by_rule(op, {x: found[x] for x in op.outputs if x in found and x not in stops})
+    arrive(_stretch(flows, xs, stops, _path([y for y, _ in flows], xs, stops)))
+    return {x: _total(terms) for x, terms in parts.items() if terms}
+
+
+def _stretch(
+    flows: Sequence[Flow], xs: Sequence[Tensor], stops: list[Tensor], path: set[Tensor]
+) -> dict[Tensor, Any]:
+    """The true derivatives, for those of `xs` that are on the path."""
+    ys = [y for y, _ in flows]
+    lookups = _lookups(ys, xs, path, stops)
+    sources = list(dict.fromkeys(part for x in xs if x in path for part in lookups.get(x, [x])))
+    if not sources:
+        return {}
+    seeds = [
+        ones_like(y) if seed is None else convert_to_tensor(seed, y.dtype) for y, seed in flows
+    ]
+    attrs = {"sources": sources, "stops": stops, "watched": sources + stops, "path": path}
+    found = dict(zip(sources, record("Gradient", None, ys, seeds, **attrs).outputs, strict=True))
+    whole = {x: found[x] for x in xs if x in found}
+    return whole | {x: _sparse_gradient(x, rows, found) for x, rows in lookups.items()}
+
+
+def _by_rule(op: Operation, found: Mapping[Tensor, Tensor]) -> list[Flow]:
+    if not (found and op.custom_gradient):
+        return []
+    pairs = zip(op.inputs, op.custom_gradient(*map(found.get, op.outputs)), strict=True)
+    return [(x, grad) for x, grad in pairs if grad is not None and x.dtype.is_floating]
+
+
+def _refuse_enclosed_rules(operations: Sequence[Operation]) -> None:
+    """A loop or a branch is differentiated as a whole, once it has been lowered."""
+    for op in operations:
+        inside = {x for body in op.attrs.get("bodies", ()) for x in body.hidden}
+        if ruled := in_order(x for x in inside if x.custom_gradient):
+            problem = "has a custom gradient, which tailrace cannot apply inside a loop or a branch"
+            raise NotImplementedError(ruled[0].describe(problem))
+
+
+def _total(terms: Sequence[Any]) -> Any:
+    if len(terms) == 1:
+        return terms[0]
+    if not all(isinstance(x, IndexedSlices) for x in terms):
+        return add_n(terms)
+    indices = concat([cast(x.indices, "int64") for x in terms], 0)
+    return IndexedSlices(concat([x.values for x in terms], 0), indices, terms[0].dense_shape)
 
 
 def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[Tensor]:
@@ -112,9 +177,12 @@ def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[T
         return [hessian(x) for x in _listed(xs)]
 
 
-def has_gradient(y: Symbolic, xs: Sequence[Symbolic]) -> bool:
-    """Whether a gradient would reach any of `xs`. Nothing is added to the graph."""
-    return bool(_path([y.as_tensor()], list(map(_source, xs)), ()))
+def reached_by_gradient(
+    ys: Sequence[Tensor], xs: Sequence[Symbolic], stops: Sequence[Tensor] = ()
+) -> list[Symbolic]:
+    """Those of `xs` that a gradient would reach. Nothing is added to the graph."""
+    path = _path(ys, list(map(_source, xs)), stops)
+    return [x for x in xs if _source(x) in path]
 
 
 def _listed(value: Any) -> list[Any]:

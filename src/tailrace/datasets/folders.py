@@ -1,32 +1,24 @@
-"""Reads folders of pictures, whose labels are the names of their folders or stand in a list."""
+"""Finds the pictures in a folder, and their labels: the names of their folders, or a list."""
 
 import os
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailrace.datasets import mnist, pixels
-from tailrace.datasets.dataset import Array, DataError, Layout
-from tailrace.datasets.pictures import open_picture, picture_row, require_pictures
-from tailrace.datasets.rows import Labels, NoLabel, Request, Rows, Splits, counted, listed, noting
+from tailrace.datasets import mnist
+from tailrace.datasets.dataset import DataError
+from tailrace.datasets.picture_sets import read_pictures
+from tailrace.datasets.rows import Labels, Request, Rows, Splits, counted, listed, noting
 from tailrace.datasets.tables import cells, columns
 from tailrace.datasets.tables.parsing import read_table
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 PICTURE_NAME = re.compile(r"(?i).*\.(png|jpe?g|jfif|gif|bmp|tiff?|webp|p[bgp]m|avif|hei[cf])", re.S)
 TRAIN_NAME = re.compile(r"(?i)(.*[-_ ])?train(ing)?([-_ ]?(set|data|images))?")
 TEST_NAME = re.compile(r"(?i)(.*[-_ ])?test(ing)?([-_ ]?(set|data|images))?")
 VALIDATION_NAME = re.compile(r"(?i)(.*[-_ ])?val(id(ation)?)?([-_ ]?(set|data|images))?")
 LIST_NAMES = ("labels.csv", "labels.tsv")
-DRAWINGS = Layout(784, picture_shape=pixels.MNIST_SHAPE, drawings=True)
-# Photographs of one size up to this are kept as they are; others are scaled to the usual side.
-LARGEST_SIDE, USUAL_SIDE = 64, 32
-SAMPLE_SIZE = 100
 
 
 def is_picture_name(path: str) -> bool:
@@ -87,7 +79,7 @@ def picture_folder(folder: str) -> Splits | None:
     codes = np.repeat(np.arange(len(inner)), [len(paths) for paths in inner.values()])
     labels = Labels(codes, [cells.clean(name) for name in inner], "folder names")
     paths = [path for paths in inner.values() for path in paths]
-    return Splits(partial(_read, folder, paths, labels, notes))
+    return Splits(partial(read_pictures, folder, paths, labels, notes))
 
 
 def _has_folders(folder: str) -> bool:
@@ -113,66 +105,4 @@ def _read_listed(folder: str, name: str, request: Request) -> Rows:
         values = values + [label] * (label not in values)
         names, codes = [first, *names], [values.index(label), *codes]
     paths = [os.path.join(folder, name) for name in names]
-    return _read(folder, paths, Labels(np.array(codes), values, name), [], request)
-
-
-def _read(
-    folder: str, paths: Sequence[str], labels: Labels, notes: Sequence[str], request: Request
-) -> Rows:
-    if request.label is not None:
-        raise DataError(f"{folder}: --label chooses a column of a table, and this is not one")
-    if not paths:
-        raise NoLabel(
-            f"{folder}: its pictures have no labels. Put them in a folder for each class, or list "
-            "file and label in labels.csv"
-        )
-    layout = request.layout or _choose_layout(paths, labels.codes)
-    require_pictures(folder, layout)
-    rows = [picture_row(open_picture(path, layout), layout) for path in paths]
-    keep = np.array([row is not None for row in rows])
-    if not keep.any():
-        raise DataError(f"{folder}: every picture is blank")
-    notes = list(notes)
-    if blank := [path for path, row in zip(paths, rows, strict=True) if row is None]:
-        notes.append(f"left out {counted(len(blank), 'blank picture')} ({listed(blank, 3)})")
-    features = np.stack([row for row in rows if row is not None])
-    return Rows(features, layout, labels._replace(codes=labels.codes[keep]), notes=notes)
-
-
-def _choose_layout(paths: Sequence[str], codes: Array) -> Layout:
-    """Drawings are prepared as MNIST was, unless that loses what tells their classes apart."""
-    sample = np.unique(np.linspace(0, len(paths) - 1, SAMPLE_SIZE).astype(int))
-    sizes, thumbnails, drawn = set(), [], []
-    for at in sample:
-        picture = open_picture(paths[at])
-        sizes.add(picture.size)
-        thumbnail = picture.resize((USUAL_SIDE, USUAL_SIDE), reducing_gap=2)
-        thumbnails.append(np.asarray(thumbnail.convert("RGB")))
-        drawn.append(picture_row(picture, DRAWINGS) if _is_plain(picture) else None)
-    plain, found = np.array(thumbnails), np.array([row is not None for row in drawn])
-    if found.mean() >= 0.8:
-        prepared = np.array([row for row in drawn if row is not None])
-        classes = codes[sample][found]
-        if _neighbours_agree(prepared, classes) >= _neighbours_agree(plain[found], classes) - 0.15:
-            return DRAWINGS
-    width, height = min(sizes)
-    if len(sizes) > 1 or max(width, height) > LARGEST_SIDE:
-        width = height = USUAL_SIDE
-    channels = 3 if np.ptp(plain, axis=-1).max() > 8 else 1
-    return Layout(height * width * channels, picture_shape=(height, width, channels))
-
-
-def _is_plain(picture: "Image") -> bool:
-    """Whether most of the picture is bare background, as in a drawing and not in a photograph."""
-    from PIL.Image import Resampling
-
-    grey = np.asarray(picture.convert("L").resize((32, 32), Resampling.BOX))
-    return bool((np.abs(grey - pixels.local_median(grey, 15, "symmetric")) < 16).mean() > 0.6)
-
-
-def _neighbours_agree(pictures: Array, codes: Array) -> float:
-    """The share of pictures that are of the same class as the picture most like them."""
-    rows = pictures.reshape(len(pictures), -1).astype(np.float64)
-    distances = np.square(rows).sum(axis=1) - 2 * rows @ rows.T
-    np.fill_diagonal(distances, np.inf)
-    return float((codes[distances.argmin(axis=1)] == codes).mean())
+    return read_pictures(folder, paths, Labels(np.array(codes), values, name), [], request)

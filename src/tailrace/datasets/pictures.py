@@ -3,6 +3,7 @@
 import io
 import os
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +32,7 @@ def read_picture(source: str | os.PathLike[str] | bytes, layout: Layout) -> Arra
     name = "the picture" if isinstance(source, bytes) else os.fspath(source)
     require_pictures(name, layout)
     picture = open_picture(source, layout)
-    row = picture_row(picture, layout)
+    (row,) = picture_rows([picture], layout)
     if row is None or (not layout.drawings and picture.convert("L").getextrema() == (255, 255)):
         raise BlankPicture(f"{name}: it is blank")
     return row
@@ -42,36 +43,48 @@ def require_pictures(name: str, layout: Layout) -> None:
         raise DataError(f"{name}: the model did not learn from grey or colour pictures")
 
 
-def picture_row(picture: "Image", layout: Layout) -> Array | None:
-    """An opened picture as raw features, or None if it should hold a drawing and does not."""
+def picture_rows(pictures: Iterable["Image"], layout: Layout) -> list[Array | None]:
+    """Opened pictures as raw features, or None for one that should hold a drawing and does not."""
+    assert layout.picture_shape
+    height, width, _ = layout.picture_shape
+    found: list[Array | None] = []
+    fitting: dict[int, Image] = {}  # These may be prepared already, which is told for all at once.
+    for at, picture in enumerate(pictures):
+        if layout.drawings and picture.size == (width, height):
+            fitting[at] = picture
+        found.append(None if at in fitting else _levels(picture, layout))
+    if fitting:
+        content = b"".join(_in_mode(picture, "L").tobytes() for picture in fitting.values())
+        greys = np.frombuffer(content, np.uint8).reshape(-1, height, width)
+        is_light = pixels.are_prepared(greys, layout.drawing_span)
+        is_dark = is_light if is_light.all() else pixels.are_prepared(~greys, layout.drawing_span)
+        for at, grey, light, dark in zip(fitting, greys, is_light, is_dark, strict=True):
+            found[at] = grey if light else ~grey if dark else _levels(fitting[at], layout)
+    return [None if levels is None else _in_range(levels.ravel(), layout) for levels in found]
+
+
+def _levels(picture: "Image", layout: Layout) -> Array | None:
     from PIL.Image import Resampling
 
     assert layout.picture_shape
     height, width, channels = layout.picture_shape
     if layout.drawings:
-        levels = _drawing(picture, (height, width), layout.drawing_span)
-        if levels is None:
-            return None
-    else:
-        picture = picture.convert("L" if channels == 1 else "RGB")
-        levels = np.asarray(
-            picture.resize((width, height), Resampling.LANCZOS, reducing_gap=MARGIN)
-        )
+        from tailrace.datasets.drawings import prepare  # It brings SciPy.
+
+        return prepare(picture, (height, width), layout.drawing_span)
+    picture = _in_mode(picture, "L" if channels == 1 else "RGB")
+    return np.asarray(picture.resize((width, height), Resampling.LANCZOS, reducing_gap=MARGIN))
+
+
+def _in_range(levels: Array, layout: Layout) -> Array:
     if layout.pixel_range == (0, 255):
-        return levels.ravel()
+        return levels
     black, white = layout.pixel_range
-    return (black + levels.ravel() * ((white - black) / 255)).astype(np.float32)
+    return (black + levels * ((white - black) / 255)).astype(np.float32)
 
 
-def _drawing(picture: "Image", shape: tuple[int, int], span: float) -> Array | None:
-    if picture.size == shape[::-1]:
-        levels = np.asarray(picture.convert("L"))
-        for candidate in (levels, 255 - levels):
-            if pixels.is_prepared(candidate, span):
-                return candidate
-    from tailrace.datasets.drawings import prepare  # It brings SciPy.
-
-    return prepare(picture, shape, span)
+def _in_mode(picture: "Image", mode: str) -> "Image":
+    return picture if picture.mode == mode else picture.convert(mode)
 
 
 def open_picture(source: str | os.PathLike[str] | bytes, layout: Layout | None = None) -> "Image":
@@ -92,10 +105,10 @@ def open_picture(source: str | os.PathLike[str] | bytes, layout: Layout | None =
             Image.open(
                 io.BytesIO(source) if isinstance(source, bytes) else source,
                 formats=[form for form in FORMATS if form in Image.OPEN],
-            ) as file,
+            ) as picture,
         ):
-            file.draft(None, (side, side))
-            picture = ImageOps.exif_transpose(file)
+            picture.draft(None, (side, side))
+            ImageOps.exif_transpose(picture, in_place=True)  # It loads the pixels too.
     except UnidentifiedImageError:
         if not isinstance(source, bytes):
             form_of(name)  # It may know a more exact cause.
@@ -108,7 +121,7 @@ def open_picture(source: str | os.PathLike[str] | bytes, layout: Layout | None =
         return Image.fromarray(np.rint(levels.clip(0) * (255 / white)).astype(np.uint8))
     if picture.has_transparency_data:
         return _opaque(picture.convert("RGBA"))
-    return picture.convert("L" if picture.mode in ("1", "L") else "RGB")
+    return _in_mode(picture, "L" if picture.mode in ("1", "L") else "RGB")
 
 
 def _opaque(picture: "Image") -> "Image":

@@ -81,13 +81,15 @@ def centres(pictures: Array) -> Array:
     return centre
 
 
-def is_prepared(levels: Array, span: float) -> bool:
-    """Whether levels from 0 to 255 are light strokes on black, of that span, and centred."""
-    if levels.max() < 230 or np.count_nonzero(levels < 26) <= 0.55 * levels.size:
-        return False
-    shares = levels / 255
-    offsets = (abs(at - side / 2) for at, side in zip(centres(shares), levels.shape, strict=True))
-    return bool(-3 <= spans(shares) - span * max(levels.shape) <= 1 and max(offsets) <= 1)
+def are_prepared(levels: Array, span: float) -> Array:
+    """Which pictures, of levels to 255, are light strokes on black, of that span, and centred."""
+    rows, shape = levels.reshape(len(levels), -1), np.array(levels.shape[1:])
+    is_inked = levels >= 26
+    is_light = (rows.max(axis=1) >= 230) & ((~is_inked).mean(axis=(1, 2)) > 0.55)
+    excess = spans(is_inked) - span * shape.max()
+    offsets = np.abs(centres(levels) - shape / 2).max(axis=1)
+    prepared: Array = is_light & (excess >= -3) & (excess <= 1) & (offsets <= 1)
+    return prepared
 
 
 def local_median(grey: Array, side: int, border: Literal["edge", "symmetric"]) -> Array:

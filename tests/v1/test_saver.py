@@ -163,3 +163,14 @@ def test_write_graph(session, weights):
     assert 'op: "VariableV2"' in Path(text).read_text()
     binary = tf.io.write_graph(session.graph_def, "new", "graph.pb", as_text=False)
     assert tf.GraphDef.FromString(Path(binary).read_bytes()) == session.graph.as_graph_def()
+
+
+@pytest.mark.parametrize(("most", "left"), [(None, 8), (7, 7), (2, 2)])
+def test_an_imported_saver_keeps_as_many_checkpoints(session, weights, most, left):
+    tf.train.Saver(max_to_keep=most).save(session, "first")
+    with tf.Graph().as_default(), tf.Session() as other:
+        saver = tf.train.import_meta_graph("first.meta")
+        saver.restore(other, "first")
+        for step in range(8):
+            saver.save(other, "m", step)
+    assert len(tf.gfile.Glob("m-*.index")) == left

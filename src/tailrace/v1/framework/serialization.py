@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
@@ -37,6 +37,14 @@ VARIABLE_COLLECTIONS = (
     GraphKeys.MOVING_AVERAGE_VARIABLES,
     GraphKeys.TRAINABLE_VARIABLES,
 )
+
+
+class SavedVariables(NamedTuple):
+    """What stands for a SaverDef, whose other fields would name operations that a Saver lacks."""
+
+    by_name: Mapping[str, Tensor]
+    max_to_keep: int
+    keep_checkpoint_every_n_hours: float
 
 
 def graph_def(graph: Graph, add_shapes: bool = False) -> Any:
@@ -120,10 +128,10 @@ def _disguise(node: Any, op: Operation) -> None:
 def meta_graph_def(
     graph: Graph,
     collection_names: Iterable[str] | None = None,
-    saved: Mapping[str, Tensor] | None = None,
+    saved: SavedVariables | None = None,
     nodes: Any = None,
 ) -> Any:
-    """`saved` holds a Saver's variables by their saved names; `nodes` is a GraphDef to put in."""
+    """`nodes` is a GraphDef to put in, in place of the graph's own."""
     from .. import __version__
 
     message = MetaGraphDef(meta_info_def={"tensorflow_version": __version__})
@@ -131,8 +139,10 @@ def meta_graph_def(
     for node in message.graph_def.node:
         if OWN in node.attr and nodes is None:
             _disguise(node, graph.get_operation_by_name(node.name))
-    if saved:
-        _add_saver(message, graph.unique_name("save", mark_as_used=False), saved)
+    if saved and saved.by_name:
+        _add_saver(message, graph.unique_name("save", mark_as_used=False), saved.by_name)
+        message.saver_def.max_to_keep = saved.max_to_keep
+        message.saver_def.keep_checkpoint_every_n_hours = saved.keep_checkpoint_every_n_hours
     for name in graph.get_all_collection_keys() if collection_names is None else collection_names:
         if items := graph.get_collection(name):
             field, values = _collection(name, items)
@@ -167,9 +177,7 @@ def _add_saver(message: Any, scope: str, saved: Mapping[str, Tensor]) -> None:
     ]
     restore = add("restore_all", "NoOp", [f"^{name}" for name in assignments])
     names = {"filename_tensor_name": f"{path}:0", "save_tensor_name": f"{done}:0"}
-    message.saver_def.CopyFrom(
-        SaverDef(restore_op_name=restore, max_to_keep=5, version=SaverDef.V2, **names)
-    )
+    message.saver_def.CopyFrom(SaverDef(restore_op_name=restore, version=SaverDef.V2, **names))
 
 
 def _collection(name: str, items: list[Any]) -> tuple[str, list[Any]]:

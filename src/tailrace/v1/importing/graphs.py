@@ -152,7 +152,7 @@ def _import(
         if kind == "node_list":
             items = list(map(find, items))
         elif key in VARIABLE_COLLECTIONS:
-            present = graph.get_collection(key)
+            present = set(graph.get_collection(key))
             items = [variables[x] for x in items if x in variables and variables[x] not in present]
         graph.get_collection_ref(key).extend(items)
     saved = {key: find(f"{name}:0") for key, name in _saved_names(message)}
@@ -160,7 +160,9 @@ def _import(
         listed = graph.get_collection("variables", prefix and f"{prefix}/")
         saved = {x.op.name.removeprefix(f"{prefix}/"): x.as_graph_element() for x in listed}
     saved = {key: x for key, x in saved.items() if x.variable is not None}
-    return Saver(saved, max_to_keep=message.saver_def.max_to_keep or 5) if saved else None
+    fields = ("max_to_keep", "keep_checkpoint_every_n_hours") * message.HasField("saver_def")
+    keeping = {field: getattr(message.saver_def, field) for field in fields}
+    return Saver(saved, **keeping) if saved else None
 
 
 def _variables(collections: Mapping[str, Any], graph: Graph, find: Any) -> dict[bytes, Variable]:

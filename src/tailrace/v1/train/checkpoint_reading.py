@@ -119,7 +119,8 @@ def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, An
     The map leads from a saved name to a variable or its name, or from "scope/" to "scope/".
     """
     reader = load_checkpoint(ckpt_dir_or_file)
-    pairs = [pair for item in assignment_map.items() for pair in _assignments(*item)]
+    variables = {variable.op.name: variable for variable in global_variables()}
+    pairs = [pair for item in assignment_map.items() for pair in _assignments(*item, variables)]
     if absent := sorted(key for key, _ in pairs if not reader.has_tensor(key)):
         saved = _listing(reader.get_variable_to_shape_map())
         raise ValueError(f"the checkpoint {reader.path} lacks {absent}; it has {saved}")
@@ -136,8 +137,9 @@ def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, An
         variable.initializer.is_initializer = True
 
 
-def _assignments(saved: str, target: Any) -> Iterator[tuple[str, Variable]]:
-    variables = {variable.op.name: variable for variable in global_variables()}
+def _assignments(
+    saved: str, target: Any, variables: Mapping[str, Variable]
+) -> Iterator[tuple[str, Variable]]:
     if not isinstance(target, str) or target in variables:
         yield saved, variables[target] if isinstance(target, str) else target
     elif not saved.endswith("/"):

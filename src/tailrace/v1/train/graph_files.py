@@ -12,15 +12,11 @@ from tailrace.drafts import make_folder, write_atomically
 from tailrace.executors import peers
 
 from ..file_errors import as_op_errors
-from ..framework import Graph, Tensor, get_default_graph, refuse_arguments
-from ..framework.serialization import meta_graph_def
+from ..framework import Graph, get_default_graph, refuse_arguments
+from ..framework.serialization import SavedVariables, meta_graph_def
 from .checkpoint_state import Path
 
 __all__ = ["export_meta_graph", "write_graph"]
-
-
-class SavedVariables(dict[str, Tensor]):
-    """What stands for a SaverDef, whose fields would name operations that a Saver here lacks."""
 
 
 def write_graph(graph_or_graph_def: Any, logdir: Path, name: Path, as_text: bool = True) -> str:

@@ -20,12 +20,12 @@ from tailrace.formats import checkpoint
 from .. import errors
 from ..file_errors import as_op_errors
 from ..framework import Graph, Symbolic, Tensor, refuse_arguments, user_location
-from ..framework.serialization import meta_graph_def
+from ..framework.serialization import SavedVariables, meta_graph_def
 from ..ops.variables import global_variables
 from ..runtime.session import Session
 from .checkpoint_reading import CheckpointReader
 from .checkpoint_state import STATE_FILE, Path, remove_checkpoint, update_checkpoint_state
-from .graph_files import SavedVariables, export_meta_graph
+from .graph_files import export_meta_graph
 
 __all__ = ["Saver", "SaverDef"]
 
@@ -127,7 +127,7 @@ class Saver:
         """Saving in a loop need not describe the same graph each time."""
         stamp = graph, graph.version, [len(graph.get_collection_ref(x)) for x in graph.collections]
         if self._meta_graph[0] != stamp:
-            message = meta_graph_def(graph, saved=self._variables)
+            message = meta_graph_def(graph, saved=self.saver_def)
             self._meta_graph = stamp, message.SerializeToString()
         return self._meta_graph[1]
 
@@ -185,7 +185,8 @@ class Saver:
     @property
     def saver_def(self) -> SavedVariables:
         """What `export_meta_graph` takes to describe this Saver."""
-        return SavedVariables(self._variables or {})
+        hours = self._keeping_interval / 3600
+        return SavedVariables(self._variables or {}, int(self._max_to_keep or 0), hours)
 
     def as_saver_def(self) -> SavedVariables:
         return self.saver_def

@@ -108,6 +108,7 @@ if TYPE_CHECKING:
     from .ops.host_calls import *
     from .ops.initialization import *
     from .ops.looping import *
+    from .ops.printing import *
     from .ops.rearranging import *
     from .ops.segments import *
     from .ops.sequences import *
@@ -165,7 +166,8 @@ refuse_missing_names(
         ".ops.solving": "cholesky cholesky_solve matrix_determinant matrix_inverse matrix_solve "
         "matrix_solve_ls matrix_triangular_solve qr self_adjoint_eig self_adjoint_eigvals svd",
         ".ops.branching": "case cond switch_case",
-        ".ops.host_calls": "Print numpy_function print py_func",
+        ".ops.host_calls": "numpy_function py_func",
+        ".ops.printing": "Print print",
         ".ops.looping": "foldl foldr map_fn scan while_loop",
         ".ops.rearranging": "bincount dynamic_partition dynamic_stitch histogram_fixed_width "
         "invert_permutation repeat roll setdiff1d tensor_scatter_add tensor_scatter_nd_add "

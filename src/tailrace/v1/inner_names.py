@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -62,18 +62,6 @@ def smart_cond(
 def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Any:
     with v1.control_dependencies(dependencies):
         return v1.identity(output_tensor, name or "control_dependency")
-
-
-# device_lib
-
-
-class DeviceAttributes(NamedTuple):
-    name: str
-    device_type: str
-
-
-def list_local_devices() -> list[DeviceAttributes]:
-    return [DeviceAttributes("/device:CPU:0", "CPU")]
 
 
 # file_io

@@ -42,7 +42,7 @@ VIEWS = {
     "tag_constants,utils}": ".saved_model.{last}",
     "python.framework.smart_cond": ".inner_names",
     "python.client.session": ".",
-    "python.client.device_lib": ".inner_names",
+    "python.client.device_lib": ".runtime.config",
     "python.layers.{base,convolutional,core,layers,normalization,pooling}": ".layers",
     "python.layers.utils": ".inner_names",
     "python.data.ops.{dataset_ops,iterator_ops,readers}": ".data",

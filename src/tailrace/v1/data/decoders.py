@@ -10,7 +10,7 @@ from tailrace.engine import Array
 
 from .. import errors
 from ..framework import Operation, Tensor
-from ..ops.hosted import ROW_WISE
+from ..runtime.hosted import ROW_WISE
 from ..runtime.schedule import Schedule
 from ..runtime.steps import Element
 

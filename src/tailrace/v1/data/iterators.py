@@ -21,7 +21,7 @@ from ..framework import (
     refuse_arguments,
 )
 from ..io.structure import Structure
-from ..ops.hosted import one_string
+from ..runtime.hosted import one_string
 from ..runtime.session import Session
 from ..runtime.stages import evaluate
 from ..runtime.steps import Element, define_steps, kept, record_step, string

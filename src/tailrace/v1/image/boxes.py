@@ -24,9 +24,9 @@ from tailrace.engine import (
 )
 
 from ..framework import Tensor, apply, define, either, name_scope, record
-from ..ops.hosted import define_host
 from ..ops.random import random_uniform
 from ..ops.shaping import with_rank
+from ..runtime.hosted import define_host
 from .layout import as_float, channels, require
 
 __all__ = [

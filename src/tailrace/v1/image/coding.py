@@ -13,8 +13,8 @@ import numpy as np
 from tailrace.engine import UNKNOWN, Array, Node, Type
 
 from ..framework import DType, Tensor, apply, as_dtype, dtypes, name_scope, refuse_arguments
-from ..ops.hosted import STRING, define_host, from_strings, one_string, strings
 from ..ops.shaping import ensure_shape, with_rank
+from ..runtime.hosted import STRING, define_host, from_strings, one_string, strings
 from .levels import convert_image_dtype
 
 __all__ = [

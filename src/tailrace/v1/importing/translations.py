@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from tailrace.engine import Node, Type
 from ..framework import Tensor, TensorShape, constant_value, convert_to_tensor, define
 from ..framework.signatures import REQUIRED, SIGNATURES
 from ..nn.sliding import sliding_attrs
+from ..ops.printing import turns_to_print
 from . import dilation as dilation
 from . import gradient_ops as gradient_ops
 
@@ -147,8 +147,7 @@ def _assert(inputs: list[Tensor], attrs: Attrs) -> Call:
 
 @_translation("Print")
 def _print(inputs: list[Tensor], attrs: Attrs) -> Call:
-    count = attrs.get("first_n", -1)
-    turns = itertools.repeat(True) if count < 0 else itertools.repeat(True, count)
+    turns = turns_to_print(attrs.get("first_n"))
     settings = {"message": attrs.get("message", ""), "summarize": attrs.get("summarize", 3)}
     return Call("Print", inputs, {"turns": turns, **settings})
 

@@ -14,7 +14,7 @@ from tailrace.engine import UNKNOWN, Array, DType, Node, Type
 
 from .. import framework
 from ..framework import Tensor, apply, as_dtype, dtypes, either, record
-from ..ops.hosted import STRING, define_host, each, from_strings, strings
+from ..runtime.hosted import STRING, define_host, each, from_strings, strings
 
 __all__ = ["decode_base64", "decode_csv", "decode_raw", "encode_base64", "string_to_number"]
 

@@ -11,8 +11,8 @@ from tailrace.drafts import write_atomically
 from tailrace.engine import UNKNOWN, Array, Node, Type
 
 from ..framework import Operation, Tensor, apply, record
-from ..ops.hosted import define_host, one_string, strings
 from ..ops.shaping import with_rank
+from ..runtime.hosted import define_host, one_string, strings
 from . import gfile
 
 __all__ = ["matching_files", "read_file", "write_file"]

@@ -19,7 +19,7 @@ from ..compat import as_bytes
 from ..framework import Tensor, TensorShape, as_dtype, constant_value, convert_to_tensor, dtypes
 from ..framework.literals import as_array
 from ..framework.sparse_tensor import SparseTensor
-from ..ops.hosted import ROW_WISE, one_string
+from ..runtime.hosted import ROW_WISE, one_string
 from ..runtime.steps import Element, define_steps, record_step
 from .stacking import filled, padded, stacked
 from .structure import Component, Structure

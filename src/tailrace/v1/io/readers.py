@@ -15,7 +15,7 @@ from tailrace.executors import forking
 
 from .. import errors
 from ..framework import Operation, Tensor, dtypes, get_default_graph
-from ..ops.hosted import one_string
+from ..runtime.hosted import one_string
 from ..runtime.session import Session
 from ..runtime.steps import Element, define_steps, kept, record_step, string
 from . import reading

@@ -12,7 +12,7 @@ from tailrace.engine import UNKNOWN, Array, Node, Type
 from ..framework import DType, Tensor, as_dtype, convert_to_tensor, dtypes, name_scope, record
 from ..io import gfile
 from ..io.decoding import parse_numbers
-from ..ops.hosted import define_host, one_string
+from ..runtime.hosted import define_host, one_string
 
 __all__ = [
     "KeyValueTensorInitializer",

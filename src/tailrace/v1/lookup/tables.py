@@ -25,8 +25,8 @@ from ..framework.sparse_tensor import SparseTensor
 from ..ops.casting import cast
 from ..ops.control import group
 from ..ops.creation import zeros_like
-from ..ops.hosted import define_host, each
 from ..ops.indexing import where
+from ..runtime.hosted import define_host, each
 from .sources import KeyValueTensorInitializer, TextFileInitializer
 
 Resources: TypeAlias = dict[object, Any]

@@ -1,9 +1,9 @@
-"""`tf.ConfigProto`. Its fields place and schedule work, which changes no result here."""
+"""Devices and `tf.ConfigProto`. They place and schedule work, which changes no result here."""
 
 from __future__ import annotations
 
 import copy
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 __all__ = ["ConfigProto", "GPUOptions", "GraphOptions", "OptimizerOptions"]
 
@@ -74,3 +74,12 @@ class ConfigProto(Options):
         "log_device_placement": False,
         "use_per_session_threads": False,
     }
+
+
+class DeviceAttributes(NamedTuple):
+    name: str
+    device_type: str
+
+
+def list_local_devices() -> list[DeviceAttributes]:
+    return [DeviceAttributes("/device:CPU:0", "CPU")]

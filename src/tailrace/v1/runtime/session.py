@@ -20,7 +20,7 @@ from ..framework.indexed_slices import IndexedSlices, IndexedSlicesValue
 from ..framework.locations import Location
 from ..framework.sparse_tensor import SparseTensor, SparseTensorValue
 from .afterwards import postpone_encodings
-from .config import ConfigProto
+from .config import ConfigProto, list_local_devices
 from .feeds import NUMERIC, fed_tensor, flat_feeds
 from .plan import Plan, Stage
 from .probing import RanksNeeded
@@ -206,8 +206,6 @@ class Session:
         return self.graph.as_graph_def()
 
     def list_devices(self) -> list[Any]:
-        from ..inner_names import list_local_devices
-
         return list_local_devices()
 
     def as_default(self) -> Pushed[Session]:

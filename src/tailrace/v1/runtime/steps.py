@@ -16,7 +16,7 @@ from tailrace.executors import peers
 
 from .. import errors
 from ..framework import DType, Operation, TensorShape, define_special, record
-from ..ops.hosted import failure_of, host_outputs
+from .hosted import failure_of, host_outputs
 
 if TYPE_CHECKING:
     from .lowering import Lowering

@@ -13,7 +13,7 @@ from tailrace import engine
 from tailrace.engine import Array, Node, Type
 
 from ..framework import Tensor, apply
-from ..ops.hosted import define_host
+from ..runtime.hosted import define_host
 from .coordinates import sparse_argument
 
 __all__ = ["edit_distance"]

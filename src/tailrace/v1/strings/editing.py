@@ -11,7 +11,7 @@ from tailrace import engine
 from tailrace.engine import Array, Node, Type
 
 from ..framework import Tensor, apply
-from ..ops.hosted import STRING, define_host, each, from_strings, strings
+from ..runtime.hosted import STRING, define_host, each, from_strings, strings
 
 __all__ = ["as_string", "string_strip", "substr"]
 

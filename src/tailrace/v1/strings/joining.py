@@ -16,8 +16,8 @@ from tailrace.engine import INDEX, UNKNOWN, Array, Node, Type
 from ..compat import as_bytes
 from ..framework import Tensor, apply, convert_to_tensor, either, integers, record, refuse_arguments
 from ..framework.sparse_tensor import SparseTensor
-from ..ops.hosted import STRING, define_host, one_string, strings
 from ..ops.shaping import with_rank
+from ..runtime.hosted import STRING, define_host, one_string, strings
 
 __all__ = ["reduce_join", "string_join", "string_split"]
 

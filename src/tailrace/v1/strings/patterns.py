@@ -9,7 +9,7 @@ from typing import Any
 from tailrace.engine import Array
 
 from ..framework import Tensor, apply
-from ..ops.hosted import STRING, define_host, each, from_strings, one_string
+from ..runtime.hosted import STRING, define_host, each, from_strings, one_string
 from .editing import to_data, to_text
 
 __all__ = ["regex_replace"]

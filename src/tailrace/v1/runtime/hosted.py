@@ -17,7 +17,7 @@ from ..framework import Operation, define_special
 from ..framework.op_types import Typing
 
 if TYPE_CHECKING:
-    from ..runtime.lowering import Lowering
+    from .lowering import Lowering
 
 Meaning = TypeVar("Meaning", bound=Callable[..., Any])
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 from tailrace.executors import forking
 
@@ -15,6 +15,8 @@ from .locations import Location
 from .op_types import OP_TYPES
 from .operation import Operation, Tensor
 from .operators import Symbolic
+
+Kept = TypeVar("Kept")
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\-/]*")
 
@@ -69,6 +71,7 @@ class Graph:
         self._operations: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Hashable, list[Any]] = {}
+        self._kept: dict[object, Any] = {}
         self._warnings: set[Hashable] = set()
         self._lock = forking.guarded(threading.RLock(), forking.LAST)
 
@@ -237,6 +240,13 @@ class Graph:
         if scope is None:
             return list(items)
         return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
+
+    def kept(self, make: Callable[[], Kept]) -> Kept:
+        """What a part of the API keeps for this graph, made when it is first needed."""
+        found: Kept = (
+            self._kept[make] if make in self._kept else self._kept.setdefault(make, make())
+        )
+        return found
 
     def add_to_collection(self, name: Hashable, value: Any) -> None:
         self._check_open()

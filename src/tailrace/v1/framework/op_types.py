@@ -35,6 +35,15 @@ def unshaped(dtype: DTypeLike | None = None) -> Typing:
     return lambda *inputs, **_: Type(inputs[0].dtype if dtype is None else np.dtype(dtype), None)
 
 
+def several_unshaped(first: Node, count: int) -> list[Type]:
+    return [Type(first.dtype, None)] * count
+
+
+def all_unshaped(count: int) -> Typing:
+    """So many outputs of unknown shape, with the first input's dtype."""
+    return lambda first, *_, **__: several_unshaped(first, count)
+
+
 def like_first(*inputs: Node, **_: Any) -> Type:
     return inputs[0].type
 

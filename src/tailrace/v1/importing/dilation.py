@@ -27,10 +27,8 @@ def _space_to_batch(x: Node, block_shape: Node, paddings: Node) -> Node:
         x = engine.spread(x, axis, before, before + engine.length(x, axis) + after)
     rows, *dims = engine.lengths(x)
     counts = [size // block for size, block in zip(dims, blocks, strict=False)]
-    rest, paired = (
-        dims[len(blocks) :],
-        [n for pair in zip(counts, blocks, strict=True) for n in pair],
-    )
+    paired = [n for pair in zip(counts, blocks, strict=True) for n in pair]
+    rest = dims[len(blocks) :]
     x = engine.reshape(x, [rows, *paired, *rest])
     x = engine.transpose(x, _blocks_first(len(blocks), x.rank))
     return engine.reshape(x, [engine.total([rows, *blocks]), *counts, *rest])

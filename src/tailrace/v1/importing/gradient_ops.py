@@ -14,7 +14,7 @@ from tailrace import engine
 from tailrace.engine import SELECT, SUM, UNKNOWN, Length, Node, Type
 
 from ..framework import OP_TYPES, define, integer
-from ..framework.op_types import as_nodes
+from ..framework.op_types import all_unshaped, as_nodes
 from ..nn import activations
 from ..ops import rearranging as rearranging
 from ..ops.shaping import lengths_in
@@ -96,11 +96,7 @@ def _bias_gradient(grad: Node, *, data_format: str) -> Node:
     return engine.reduce(SUM, grad, [axis for axis in range(grad.rank) if axis != channels])
 
 
-def _repeated(count: int) -> Callable[..., list[Type]]:
-    return lambda first, *_, **__: [Type(first.dtype, None)] * count
-
-
-@define("BatchNormGradient", "grad x scale *statistics", types=_repeated(3))
+@define("BatchNormGradient", "grad x scale *statistics", types=all_unshaped(3))
 def _batch_norm_gradient(
     grad: Node, x: Node, scale: Node, *statistics: Node, **attrs: Any
 ) -> list[Node]:
@@ -110,13 +106,13 @@ def _batch_norm_gradient(
     return _adjoints(forward, grad, x, scale, engine.full_like(scale, 0))
 
 
-@define("CrossEntropyAndGradient", "features labels", types=_repeated(2))
+@define("CrossEntropyAndGradient", "features labels", types=all_unshaped(2))
 def _cross_entropy(logits: Node, labels: Node) -> list[Node]:
     loss = _forward("SoftmaxCrossEntropyWithLogits", logits, labels)
     return [loss, engine.softmax(logits, -1) - labels]
 
 
-@define("SparseCrossEntropyAndGradient", "features labels:index", types=_repeated(2))
+@define("SparseCrossEntropyAndGradient", "features labels:index", types=all_unshaped(2))
 def _sparse_cross_entropy(logits: Node, labels: Node) -> list[Node]:
     loss = _forward("SparseSoftmaxCrossEntropyWithLogits", logits, labels)
     hits = engine.EQUAL(engine.positions(logits, -1, labels.dtype), engine.expand_dims(labels, -1))

@@ -214,10 +214,8 @@ class Importer:
             if op.type == "Identity" and part in _SNAPSHOTS:
                 op.outputs[0].variable = variable
             elif op.type == "Assign" and part == "Assign":
-                op.is_initializer, variable.op.attrs["initial_value"] = (
-                    True,
-                    op.inputs[1].node.value,
-                )
+                op.is_initializer = True
+                variable.op.attrs["initial_value"] = op.inputs[1].node.value
 
     def _add_unavailable(self, name: str, inputs: Sequence[Tensor], reason: str) -> None:
         node = self.source.nodes[name]

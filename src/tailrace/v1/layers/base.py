@@ -77,12 +77,14 @@ def snake_case(class_name: str) -> str:
     return f"private{name}" if name.startswith("_") else name  # No scope starts with "_".
 
 
+class _LayerCounts(Counter[str]):
+    """How many layers of each kind one graph has named."""
+
+
 def _numbered(stem: str) -> str:
-    held = get_default_graph().get_collection_ref(_numbered)
-    if not held:
-        held.append(Counter())
-    held[0][stem] += 1
-    return f"{stem}_{held[0][stem]}"
+    counts = get_default_graph().kept(_LayerCounts)
+    counts[stem] += 1
+    return f"{stem}_{counts[stem]}"
 
 
 class Layer:

@@ -17,6 +17,7 @@ from ..nn.cross_entropy import (
     sparse_softmax_cross_entropy_with_logits,
 )
 from ..ops.casting import cast
+from ..ops.shaping import without_column_axis
 from .weighting import Reduction, compute_weighted_loss
 
 __all__ = [
@@ -51,9 +52,7 @@ def log_loss(
 
 @define("OnePerRow", "values rows:any")
 def _one_per_row(values: Node, rows: Node) -> Node:
-    """The values without a last axis of length 1, if they have as many axes as the rows."""
-    is_column = values.rank == rows.rank > 0 and engine.unify(values.shape[-1], 1) is not None
-    return engine.squeeze(values, -1) if is_column else values
+    return without_column_axis(values, max(rows.rank - 1, 0))
 
 
 def sparse_softmax_cross_entropy(

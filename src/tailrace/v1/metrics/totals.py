@@ -17,16 +17,11 @@ from ..ops.assignment import assign_add
 from ..ops.casting import cast
 from ..ops.control import identity
 from ..ops.creation import zeros
+from ..ops.shaping import without_column_axis
 from ..ops.variables import Variable
 
 Metric: TypeAlias = tuple[Tensor, Tensor]
 Collections: TypeAlias = Iterable[str] | None
-
-
-def _to_rank(x: Node, rank: int) -> Node:
-    """`x` without a last axis of length 1, if it has one axis too many."""
-    is_column = x.rank == rank + 1 and engine.unify(x.shape[-1], 1) is not None
-    return engine.squeeze(x, -1) if is_column else x
 
 
 def _pair_types(*inputs: Node) -> list[Type]:
@@ -35,7 +30,10 @@ def _pair_types(*inputs: Node) -> list[Type]:
 
 @define("Paired", "labels:any predictions:any", types=_pair_types)
 def _paired(labels: Node, predictions: Node) -> list[Node]:
-    labels, predictions = _to_rank(labels, predictions.rank), _to_rank(predictions, labels.rank)
+    labels, predictions = (
+        without_column_axis(labels, predictions.rank),
+        without_column_axis(predictions, labels.rank),
+    )
     return [labels, matching(labels, predictions)]
 
 
@@ -47,7 +45,7 @@ def paired(labels: Any, predictions: Any) -> tuple[Tensor, Tensor]:
 
 @define("MetricWeights", "weights values:any")
 def _weights(weights: Node, values: Node) -> Node:
-    weights = _to_rank(weights, values.rank)
+    weights = without_column_axis(weights, values.rank)
     if 0 < weights.rank == values.rank - 1:
         weights = engine.expand_dims(weights, -1)
     if weights.rank not in (0, values.rank):

@@ -50,12 +50,11 @@ def tuple(
     """The same tensors, each of which waits for all of them."""
     with name_scope(name, "tuple", tensors):
         gate = group([x for x in tensors if x is not None], control_inputs or [])
+
+        def after(x: Any) -> Any:
+            if isinstance(x, Operation):
+                return gate
+            return None if x is None else identity(x, "control_dependency")
+
         with control_dependencies([gate]):
-            return [
-                None
-                if x is None
-                else gate
-                if isinstance(x, Operation)
-                else identity(x, "control_dependency")
-                for x in tensors
-            ]
+            return [after(x) for x in tensors]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import Length, Node, Type
+from tailrace.engine import Length, Node
 
 from ..framework import (
     Symbolic,
@@ -22,6 +22,7 @@ from ..framework import (
     name_scope,
     record,
 )
+from ..framework.op_types import several_unshaped
 from .control import identity
 from .shaping import lengths_in, with_rank
 
@@ -63,11 +64,7 @@ def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
     return apply("Pack", name or "stack", values, axis=axis)
 
 
-def _several(value: Node, count: int) -> list[Type]:
-    return [Type(value.dtype, None)] * count
-
-
-@define("Unpack", "value", types=lambda value, num, axis: _several(value, num))
+@define("Unpack", "value", types=lambda value, num, axis: several_unshaped(value, num))
 def _unpack(value: Node, *, num: int, axis: int) -> list[Node]:
     axis = engine.positive_axis(axis, value.rank)
     value = engine.expect_shape(value, engine.replaced((engine.UNKNOWN,) * value.rank, axis, num))
@@ -95,17 +92,15 @@ def _pieces(value: Node, axis: int, sizes: Sequence[Length]) -> list[Node]:
     if engine.dim_of(start) == engine.dim_of(whole) != engine.UNKNOWN:
         return pieces
     total, whole = engine.as_node(start), engine.as_node(whole)
-    fits, problem = (
-        engine.EQUAL(total, whole),
-        "cannot split a length of {} into pieces totalling {}",
-    )
+    fits = engine.EQUAL(total, whole)
+    problem = "cannot split a length of {} into pieces totalling {}"
     return [engine.check(piece, fits, problem, whole, total) for piece in pieces]
 
 
 @define(
     "Split",
     "split_dim:index value",
-    types=lambda split_dim, value, num_split: _several(value, num_split),
+    types=lambda split_dim, value, num_split: several_unshaped(value, num_split),
 )
 def _split(split_dim: Node, value: Node, *, num_split: int) -> list[Node]:
     axis = engine.positive_axis(integer(split_dim), value.rank)
@@ -115,7 +110,7 @@ def _split(split_dim: Node, value: Node, *, num_split: int) -> list[Node]:
 @define(
     "SplitV",
     "value size_splits:index split_dim:index",
-    types=lambda value, *_, num_split: _several(value, num_split),
+    types=lambda value, *_, num_split: several_unshaped(value, num_split),
 )
 def _split_unevenly(value: Node, size_splits: Node, split_dim: Node, num_split: int) -> list[Node]:
     """One size may be -1, for what is left."""

@@ -22,7 +22,7 @@ from ..framework import (
     record,
     unshaped,
 )
-from ..framework.op_types import like_first
+from ..framework.op_types import like_first, several_unshaped
 from . import creation
 from .assertions import required
 from .assignment import by_coordinates, rows_added, rows_for, rows_subtracted
@@ -57,7 +57,7 @@ __all__ = [
 @define(
     "DynamicPartition",
     "data partitions:index",
-    types=lambda data, _, num_partitions: [unshaped()(data)] * num_partitions,
+    types=lambda data, _, num_partitions: several_unshaped(data, num_partitions),
 )
 def _partition(data: Node, partitions: Node, *, num_partitions: int) -> list[Node]:
     engine.unify_shapes(partitions.shape, data.shape[: partitions.rank])

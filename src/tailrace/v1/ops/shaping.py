@@ -56,6 +56,12 @@ def with_rank(x: Node, rank: int) -> Node:
     return engine.expect_shape(x, (UNKNOWN,) * rank)
 
 
+def without_column_axis(x: Node, rank: int) -> Node:
+    """`x` without a last axis of length 1, if it has one axis too many."""
+    is_column = x.rank == rank + 1 and engine.unify(x.shape[-1], 1) is not None
+    return engine.squeeze(x, -1) if is_column else x
+
+
 @define("Shape", "input")
 def _shape(input: Node, *, out_type: DType) -> Node:
     return engine.cast(engine.shape_of(input), out_type.numpy)

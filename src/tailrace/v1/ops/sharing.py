@@ -79,12 +79,8 @@ def get_local_variable(name: str, *args: Any, **kwargs: Any) -> Variable:
     return get_variable(name, *args, **{**kwargs, "trainable": False, "collections": collections})
 
 
-def _shared_variables() -> dict[str, Variable]:
-    held = get_default_graph().get_collection_ref(_shared_variables)
-    if not held:
-        held.append({})
-    variables: dict[str, Variable] = held[0]
-    return variables
+class _SharedVariables(dict[str, Variable]):
+    """Those that `get_variable` has made in one graph."""
 
 
 def _find_or_make(
@@ -108,7 +104,8 @@ def _find_or_make(
     is_value = initializer is not None and not callable(initializer)
     if is_value and shape is not None:
         raise mistake("takes its shape from its initial value: leave out shape=")
-    shape, dtype, variables = TensorShape(shape), as_dtype(dtype).base_dtype, _shared_variables()
+    shape, dtype = TensorShape(shape), as_dtype(dtype).base_dtype
+    variables = get_default_graph().kept(_SharedVariables)
     if (found := variables.get(name)) is not None:
         if reuse is not None and not reuse:
             raise mistake(

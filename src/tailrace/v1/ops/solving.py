@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tailrace import engine
-from tailrace.engine import SELECT, Node, Type
+from tailrace.engine import SELECT, Node
 from tailrace.engine import factorizations as factor
 from tailrace.engine import swap_last_axes as flipped
 
 from ..framework import Tensor, apply, define, name_scope, record
+from ..framework.op_types import all_unshaped
 from .diagonals import matrix_diag_part
 from .elementwise import log
 from .reductions import reduce_sum
@@ -41,15 +42,11 @@ class LogMatrixDeterminant(NamedTuple):
     log_abs_determinant: Tensor
 
 
-def _unshaped(count: int) -> Any:
-    return lambda x, **_: [Type(x.dtype, None)] * count
-
-
 define("Cholesky", "input")(factor.CHOLESKY)
 define("MatrixDeterminant", "input")(factor.DETERMINANT)
 
 
-@define("LogMatrixDeterminant", "input", types=_unshaped(2))
+@define("LogMatrixDeterminant", "input", types=all_unshaped(2))
 def _log_determinant(x: Node) -> list[Node]:
     return [factor.DETERMINANT_SIGN(x), factor.LOG_ABS_DETERMINANT(x)]
 
@@ -96,20 +93,20 @@ def _pseudo_inverse(a: Node) -> Node:
     return (right * engine.expand_dims(inverses, -2)) @ flipped(left)
 
 
-@define("SelfAdjointEigV2", "input", types=_unshaped(2))
+@define("SelfAdjointEigV2", "input", types=all_unshaped(2))
 def _eigensystem(x: Node) -> list[Node]:
     x = factor.mirrored(engine.expect_shape(x, factor.square_shape(x)))
     return [factor.EIGENVALUES(x), factor.EIGENVECTORS(x)]
 
 
-@define("Qr", "input", types=_unshaped(2))
+@define("Qr", "input", types=all_unshaped(2))
 def _qr(x: Node, *, full_matrices: bool) -> list[Node]:
     q = factor.ORTHONORMAL(x, full=full_matrices)
     r = flipped(q) @ x
     return [q, SELECT(factor.offsets(r) >= 0, r, 0)]
 
 
-@define("Svd", "input", types=_unshaped(3))
+@define("Svd", "input", types=all_unshaped(3))
 def _svd(x: Node, *, full_matrices: bool) -> list[Node]:
     vectors = (factor.SINGULAR_VECTORS(x, axis=axis, full=full_matrices) for axis in (0, 1))
     return [factor.SINGULAR_VALUES(x), *vectors]

@@ -118,11 +118,7 @@ class _OpenScope(threading.local):
 
 
 def _open_scope() -> _OpenScope:
-    held = get_default_graph().get_collection_ref(_OpenScope)
-    if not held:
-        held.append(_OpenScope())
-    state: _OpenScope = held[0]
-    return state
+    return get_default_graph().kept(_OpenScope)
 
 
 def get_variable_scope() -> VariableScope:

@@ -140,8 +140,7 @@ class Variable(Symbolic):
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:
-        result = assign(self, value, name=name)
-        return result if read_value else result.op
+        return _value_or_operation(assign(self, value, name=name), read_value)
 
     def assign_add(
         self,
@@ -150,8 +149,7 @@ class Variable(Symbolic):
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:
-        result = assign_add(self, delta, name=name)
-        return result if read_value else result.op
+        return _value_or_operation(assign_add(self, delta, name=name), read_value)
 
     def assign_sub(
         self,
@@ -160,8 +158,7 @@ class Variable(Symbolic):
         name: str | None = None,
         read_value: bool = True,
     ) -> Any:
-        result = assign_sub(self, delta, name=name)
-        return result if read_value else result.op
+        return _value_or_operation(assign_sub(self, delta, name=name), read_value)
 
     def scatter_add(
         self, sparse_delta: Any, use_locking: bool = False, name: str | None = None
@@ -186,6 +183,10 @@ class Variable(Symbolic):
 
     def __repr__(self) -> str:
         return f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}>"
+
+
+def _value_or_operation(result: Tensor, read_value: bool) -> Tensor | Operation:
+    return result if read_value else result.op
 
 
 def _reference(name: str, initial_value: Tensor, use_resource: bool) -> Tensor:

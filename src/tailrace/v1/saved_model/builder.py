@@ -45,8 +45,8 @@ class SavedModelBuilder:
     ) -> None:
         if self._has_saved_variables:
             raise AssertionError("the variables are saved already: use add_meta_graph for more")
-        refuse_arguments("SavedModelBuilder", assets_collection=assets_collection or None)
-        saver = self._add(sess.graph, tags, signature_def_map, main_op or legacy_init_op, saver)
+        given = tags, signature_def_map, assets_collection, main_op or legacy_init_op, saver
+        saver = self._add(sess.graph, *given)
         prefix = graphs.variables_prefix(self._export_dir)
         saver.save(sess, prefix, write_meta_graph=False, write_state=False)
         self._has_saved_variables = True
@@ -64,17 +64,19 @@ class SavedModelBuilder:
     ) -> None:
         if not self._has_saved_variables:
             raise AssertionError("call add_meta_graph_and_variables before add_meta_graph")
-        refuse_arguments("SavedModelBuilder", assets_collection=assets_collection or None)
-        self._add(get_default_graph(), tags, signature_def_map, main_op or legacy_init_op, saver)
+        given = tags, signature_def_map, assets_collection, main_op or legacy_init_op, saver
+        self._add(get_default_graph(), *given)
 
     def _add(
         self,
         graph: Graph,
         tags: Iterable[str],
         signatures: Mapping[str, Any] | None,
+        assets: Any,
         main_op: Operation | None,
         saver: Saver | None,
     ) -> Saver:
+        refuse_arguments("SavedModelBuilder", assets_collection=assets or None)
         with graph.as_default():
             saver = saver or Saver(allow_empty=True)
         message = saver.export_meta_graph(graph=graph)

@@ -97,10 +97,8 @@ class CheckpointSaverHook(_StepHook):
     ) -> None:
         if saver is not None and scaffold is not None:
             raise ValueError("CheckpointSaverHook takes a saver or a scaffold, not both")
-        self._folder, self._prefix = (
-            checkpoint_dir,
-            os.path.join(checkpoint_dir, checkpoint_basename),
-        )
+        self._folder = checkpoint_dir
+        self._prefix = os.path.join(checkpoint_dir, checkpoint_basename)
         self._timer = SecondOrStepTimer(save_secs, save_steps)
         self._saver, self._scaffold, self._listeners = saver, scaffold, listeners or ()
 

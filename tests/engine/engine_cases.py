@@ -368,6 +368,11 @@ CASES = {
         lambda x: total(e.reshape(e.SIN(e.reshape(x @ flipped(x), [-1, 1])), [rows(x), -1]), 0),
         (N, 2),
     ),
+    "gather from a large table": (
+        lambda x, i: e.gather(x, i) * 2,
+        (4200, 33),
+        whole(N, 2, low=0, high=4200),
+    ),
     "moving slice": (
         lambda x, start: e.take(x * x, 1, start, 17, 2),
         (N, 40),

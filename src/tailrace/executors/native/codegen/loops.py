@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..planning.kernels import CHUNK, Axis, Kernel, Role, Statement
+from ..planning.costs import L2_BYTES
+from ..planning.kernels import CHUNK, Access, Axis, Kernel, Role, Statement, axes_of, parts
 from .arithmetic import RULES, across_lanes, start_of
 from .assembler import Variable
 from .points import Point
 from .scope import Scope, Span
 
 FEW_VECTORS = 4
+ROWS_AHEAD = 8
 
 
 def write_loops(scope: Scope, kernel: Kernel) -> None:
@@ -96,6 +98,7 @@ def _nest(
     if axes[0] is lanes:
         point.hoist(statements)
         for inner in vectors(point, lanes):
+            _fetch_rows_ahead(inner, statements)
             _nest(inner, axes[1:], lanes, statements, sums | begun)
     else:
         with point.inside(axes[:1], statements) as inner:
@@ -106,3 +109,14 @@ def _nest(
         point.combine(
             target, combine, total if lanes in target.axes else across_lanes(combine, total)
         )
+
+
+def _fetch_rows_ahead(point: Point, statements: Sequence[Statement]) -> None:
+    """The hardware cannot foresee which rows of a large table will be read."""
+    scope, found = point.scope, (x for statement in statements for x in parts(statement.value))
+    for access in dict.fromkeys(x for x in found if isinstance(x, Access) and x.choices):
+        rows = [axis for choice in access.choices for axis in axes_of(choice)]
+        is_along = point.lanes is access.contiguous_axis and {*access.axes} <= {*point.at}
+        if rows and is_along and scope.costs.bytes(access.buffer) > L2_BYTES:
+            later = scope.code.least(point.at[rows[-1]] + ROWS_AHEAD, scope.span(rows[-1]).stop - 1)
+            scope.code.prefetch(Point(scope, {**point.at, rows[-1]: later}, 0).pointers(access))

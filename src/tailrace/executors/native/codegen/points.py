@@ -108,7 +108,7 @@ class Point:
                     return self.scope.value(index, self.at)
         return None
 
-    def _pointers(self, access: Access) -> Value:
+    def pointers(self, access: Access) -> Value:
         address = self.scope.address(access, self.at)
         if self.lanes in access.axes and access.contiguous_axis is not self.lanes:
             steps = self.code.vector(range(self.width), I64) * self.scope.stride(access, self.lanes)
@@ -127,7 +127,7 @@ class Point:
         return address
 
     def load(self, access: Access) -> Value:
-        pointers = self._pointers(access)
+        pointers = self.pointers(access)
         if self.lanes not in access.axes:
             return self.code.load(pointers, access.dtype)
         return self.code.load(pointers, access.dtype, self.width, self.mask)
@@ -136,7 +136,7 @@ class Point:
         is_vector = self.lanes in access.axes
         value = value.repeated(self.width if is_vector else 0)
         if access.buffer in self.scope.memory.places:
-            self.code.store(value, self._pointers(access), self.mask if is_vector else None)
+            self.code.store(value, self.pointers(access), self.mask if is_vector else None)
         if access.buffer.role is Role.STATE:
             self.scope.watch(access, self.where_used(value, 0))
 

@@ -1,8 +1,7 @@
-"""Reads data that is arrays already: NumPy's files, IDX files, and the built-in sets."""
+"""Reads NumPy's files, and turns any array into rows."""
 
 import os
 import re
-import string
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from tailrace.datasets import mnist, npy, pixels
 from tailrace.datasets.dataset import Array, DataError, Layout, row_blocks
-from tailrace.datasets.idx import read_idx
 from tailrace.datasets.rows import (
     Labels,
     NoLabel,
@@ -25,66 +23,6 @@ from tailrace.datasets.rows import (
 
 FEATURE_WORDS = {"x", "xs", "data", "features", "images", "image", "inputs", "imgs"}
 LABEL_WORDS = {"y", "ys", "labels", "label", "target", "targets"}
-MERGED_LETTERS = string.digits + string.ascii_uppercase + "abdefghnqrt"
-EMNIST_CLASSES = {
-    "emnist-letters": "?" + string.ascii_uppercase,  # Its labels start at 1.
-    "emnist-byclass": string.digits + string.ascii_uppercase + string.ascii_lowercase,
-    "emnist-bymerge": MERGED_LETTERS,
-    "emnist-balanced": MERGED_LETTERS,
-}
-BUILT_IN_ROWS = 1200
-
-
-def built_in(name: str) -> Splits | None:
-    if name == "mnist":
-        return idx_set(mnist.shipped_files())
-    if name not in ("blobs", "circles"):
-        return None
-    noise = np.random.default_rng(0).normal(size=(BUILT_IN_ROWS, 2))
-    labels = np.arange(BUILT_IN_ROWS) % (3 if name == "blobs" else 2)
-    if name == "blobs":
-        angle, radius, spread = labels * 2 * np.pi / 3, np.array(3.0), 1.0
-    else:
-        angle, radius, spread = np.linspace(0, 2 * np.pi, BUILT_IN_ROWS), 1 - labels / 2, 0.08
-    points = (radius * np.array([np.cos(angle), np.sin(angle)])).T + spread * noise
-    return Splits(partial(rows_from, name, points, labels_from(labels, "")))
-
-
-def idx_set(paths: mnist.Paths) -> Splits:
-    def read(split: str, request: Request) -> Rows:
-        path = paths[split, "images"]
-        if (split, "labels") not in paths:
-            return _unlabelled_idx(path, request)
-        images, values = mnist.read_split(paths, split)
-        labels = labels_from(values, "")
-        characters = EMNIST_CLASSES.get("-".join(os.path.basename(path).split("-")[:2]), "")
-        if values.max(initial=0) < len(characters):
-            labels = labels._replace(names=[characters[int(name)] for name in labels.names])
-        return rows_from(path, images, labels, request)
-
-    readers = [partial(read, split) for split in ("train", "test") if (split, "images") in paths]
-    if not readers:
-        raise DataError(f"{min(paths.values())}: the file of images is not beside it")
-    return Splits(*readers)
-
-
-def idx_file(path: str, *, with_test: bool) -> Splits:
-    """The file with its labels; a file for training brings the test files beside it."""
-    folder, name = os.path.split(path)
-    if os.path.basename(folder) == name:
-        folder = os.path.dirname(folder)
-    match = re.fullmatch(mnist.FILE_NAME, name)
-    if not match:
-        return Splits(partial(_unlabelled_idx, path))
-    split = match[2].replace("t10k", "test")
-    paths = mnist.sets_in(folder).get(match[1], {}) | {(split, match[3]): path}
-    if split == "test" or not with_test:
-        paths = {part: path for part, path in paths.items() if part[0] == split}
-    return idx_set(paths)
-
-
-def _unlabelled_idx(path: str, request: Request) -> Rows:
-    return rows_from(path, mnist.upright(path, read_idx(path)), None, request)
 
 
 def npz_file(path: str) -> Splits:
@@ -181,8 +119,7 @@ def _labels(where: str, values: Array, origin: str) -> Labels:
 def rows_from(where: str, array: Array, labels: Labels | None, request: Request) -> Rows:
     """Rows from an array with one entry, of any shape, for each example."""
     layout = request.layout
-    if request.label is not None:
-        raise DataError(f"{where}: --label chooses a column of a table, and this is not one")
+    request.refuse_label(where)
     if labels is None and request.labelled:
         raise NoLabel(
             f"{where}: it has no labels. They go in an array named like it: y for x, labels for "

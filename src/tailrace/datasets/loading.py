@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from tailrace.datasets import arrays, folders, mnist
+from tailrace.datasets.built_in import built_in
 from tailrace.datasets.dataset import (
     Array,
     DataError,
@@ -18,6 +19,7 @@ from tailrace.datasets.dataset import (
     row_blocks,
 )
 from tailrace.datasets.files import form_of
+from tailrace.datasets.idx_sets import idx_file, idx_set
 from tailrace.datasets.libsvm import read_libsvm
 from tailrace.datasets.pictures import read_picture, require_pictures
 from tailrace.datasets.rows import NoLabel, Reader, Request, Rows, Splits, counted, listed, noting
@@ -124,7 +126,7 @@ def _scored_part(path: str) -> Reader:
 def _open(path: str, *, with_test: bool) -> Splits:
     """`with_test` lets a file of training arrays bring the test files that lie beside it."""
     # A name always means the same data; a folder of that name is ./mnist.
-    if splits := arrays.built_in(path):
+    if splits := built_in(path):
         return splits
     if os.path.isdir(path):
         return _open_folder(path)
@@ -134,7 +136,7 @@ def _open(path: str, *, with_test: bool) -> Splits:
         raise DataError(f"{path}: it is a pipe or a device: save the data in a file")
     match form_of(path):
         case "idx":
-            return arrays.idx_file(path, with_test=with_test)
+            return idx_file(path, with_test=with_test)
         case "npy":
             return arrays.npy_file(path, with_test=with_test)
         case "zip":
@@ -149,7 +151,7 @@ def _open(path: str, *, with_test: bool) -> Splits:
 
 def _open_folder(folder: str) -> Splits:
     if paths := mnist.own_files(folder):
-        return arrays.idx_set(paths)
+        return idx_set(paths)
     names = sorted(mnist.visible_names(folder))
     if npy_names := [name for name in names if name.lower().endswith(".npy")]:
         return arrays.npy_folder(folder, npy_names)

@@ -27,8 +27,7 @@ LARGE_FILE, MOST_THREADS = 2**13, 4  # Each thread holds a whole picture.
 def read_pictures(
     folder: str, paths: Sequence[str], labels: Labels, notes: Sequence[str], request: Request
 ) -> Rows:
-    if request.label is not None:
-        raise DataError(f"{folder}: --label chooses a column of a table, and this is not one")
+    request.refuse_label(folder)
     if not paths:
         raise NoLabel(
             f"{folder}: its pictures have no labels. Put them in a folder for each class, or list "

@@ -21,6 +21,10 @@ class Request:
     label: str | None = None
     labelled: bool = True
 
+    def refuse_label(self, where: str) -> None:
+        if self.label is not None:
+            raise DataError(f"{where}: --label chooses a column of a table, and this is not one")
+
 
 class Labels(NamedTuple):
     """Each row's position among the names, or -1 if it has no label; and where they came from."""

@@ -41,7 +41,8 @@ def prepare(options: argparse.Namespace) -> str | None:
         raise ValueError(f"several processes need the jax executor, not {options.executor}")
     else:
         executor = "jax"
-        _join(*_address(coordinator), *_place(options.processes, options.process))
+        host, port = _address(coordinator)
+        _join(host, port, *_place(options.processes, options.process))
     if executor == "jax":
         import tailrace.executors.jax  # noqa: F401 (its absence should show before any work)
     return "jax" if coordinator else options.executor

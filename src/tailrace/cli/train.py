@@ -128,7 +128,8 @@ def _train(options: argparse.Namespace, executor: str) -> int:
     elif options.report:
         say(f"Saved {options.report}")
     if data.layout.drawings and not (flaw or options.json):
-        say(f"Try it on your own handwriting: tailrace draw {shlex.quote(path)}")
+        quoted = f'"{path}"' if sys.platform == "win32" else shlex.quote(path)
+        say(f"Try it on your own handwriting: tailrace draw {quoted}")
     return INTERRUPTED if model.history.ending == "interrupted" else int(is_diverted)
 
 
@@ -157,7 +158,8 @@ def _flaw(model: models.Model, scores: Scores) -> str | None:
     if model.history.ending == "interrupted":
         return "training was interrupted"
     if scores.accuracy <= scores.baseline < 1:
-        return "the model is no better than the baseline (check the label, or try a lower --rate)"
+        remedy = "a lower --rate" if model.settings.rate else "--model mlp"
+        return f"the model is no better than the baseline (check the label, or try {remedy})"
     return None
 
 

@@ -162,11 +162,13 @@ class Learner:
             x = inputs.take(rows, axis=0) if warped is None else warped[low - start : high - start]
             yield x, labels.take(rows)
 
-    def score(self, inputs: Array, labels: Array) -> Score:
+    def score(self, inputs: Array, labels: Array, later: int) -> Score:
+        """`later` is the number of times that as many rows will be scored again."""
         total_loss = total_hits = 0.0
-        for rows in self.network.portions(len(inputs)):
+        for rows in (portions := self.network.portions(len(inputs))):
             feeds = {self._entrance(inputs): inputs[rows], self._labels: labels[rows]}
-            loss, hits = self.network.session.run([self._loss, self._hits], feeds)
+            with expecting(later * len(portions)):
+                loss, hits = self.network.session.run([self._loss, self._hits], feeds)
             total_loss += float(loss) * len(labels[rows])
             total_hits += float(hits)
         if not math.isfinite(total_loss):

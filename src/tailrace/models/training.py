@@ -150,7 +150,7 @@ def _stepped(learner: Learner, inputs: Array, labels: Array, rows: Array, held: 
         for taken, score in learner.epoch(inputs, labels, rows, rates, settings.penalty, later):
             epoch = None
             if taken == steps:
-                judged = learner.score(*validation) if len(held) else (None, None)
+                judged = learner.score(*validation, later) if len(held) else (None, None)
                 epoch = Epoch(number, time.perf_counter() - started, *score, *judged)
             done = (before + taken / steps) / settings.epochs
             yield Progress(number, settings.epochs, done, score.loss, epoch), learner.layers

@@ -19,6 +19,9 @@ CLASSIFIER_COMMANDS = {
 
 
 def main() -> int:
+    # After a script's own NumPy or SciPy product, OpenBLAS's threads would spin for 2**26 cycles on
+    # the cores that the next step needs. It reads this when it is first imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # These have parsers of their own, which the other commands need not wait for.
     if len(sys.argv) > 1 and sys.argv[1] in CLASSIFIER_COMMANDS:
         from tailrace.cli import classifiers

@@ -96,12 +96,15 @@ class Tiers:
         loss, known = interpreting_cost(self._program, sizes), len(self._compiled)
         patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
         patience *= RETUNING_PATIENCE if known else 1
+        trains = any(
+            x.dtype.kind == "f" and x in self._program.reads for x in self._program.updates
+        )
 
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:
                 self._calls, self._lost = self._calls + 1, self._lost + loss
                 coming = _coming_calls.get()
-                is_repeated = self._calls + coming >= FEWEST_CALLS
+                is_repeated = trains or self._calls + coming >= FEWEST_CALLS
                 needed = patience * (1 if is_repeated else FIRST_CALL_PATIENCE)
                 if self._lost + coming * loss < needed and (known or self._executor == "auto"):
                     return run(feeds)

@@ -85,6 +85,7 @@ class ScipyOptimizerInterface:
     ) -> None:
         """Trial values are fed, so the variables change only when the search has ended."""
         import scipy.optimize
+        from threadpoolctl import threadpool_limits
 
         session, extras = session or default_session(), list(fetches or ())
 
@@ -105,14 +106,16 @@ class ScipyOptimizerInterface:
                 "jac": lambda vector: _packed(run(slopes, vector)),
             }
 
-        found = scipy.optimize.minimize(
-            loss_and_gradient,
-            _packed(session.run(self._vars)),
-            jac=True,
-            bounds=self._bounds(),
-            constraints=[constraint(*each) for each in self._constraints],
-            callback=step_callback,
-            **{"method": "L-BFGS-B", **self.optimizer_kwargs},
-        )
+        # SciPy's own products are small, and their idle threads would spin on the step's cores.
+        with threadpool_limits(1, "blas"):
+            found = scipy.optimize.minimize(
+                loss_and_gradient,
+                _packed(session.run(self._vars)),
+                jac=True,
+                bounds=self._bounds(),
+                constraints=[constraint(*each) for each in self._constraints],
+                callback=step_callback,
+                **{"method": "L-BFGS-B", **self.optimizer_kwargs},
+            )
         for variable, value in self._unpacked(found.x).items():
             variable.load(value, session)

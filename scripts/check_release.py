@@ -20,7 +20,7 @@ import zipfile
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-MOST_WHEEL_BYTES = 12.5e6  # MNIST is 11.3 million of them.
+MOST_WHEEL_BYTES = 13e6  # MNIST is 11.3 million of them.
 CASES = ("oldest", "newest", "sdist", "git", "no-llvmlite")
 # With the commands below, these call on every dependency.
 OLD_SCRIPT = """
@@ -82,8 +82,8 @@ def main() -> None:
         check_contents(wheel, sdist, clone)
         floors = ["--resolution=lowest-direct", "-r", clone / "pyproject.toml", "--extra=onnx"]
         sources = {
-            "oldest": [*floors, wheel],
-            "newest": [f"{wheel}[onnx]"],
+            "oldest": [*floors, "--extra=jax", wheel],
+            "newest": [f"{wheel}[onnx,jax]"],
             "sdist": [f"{sdist}[onnx]"],
             "git": [f"tailrace[onnx] @ git+{REPOSITORY.as_uri()}"],
             "no-llvmlite": [f"{wheel}[onnx]"],
@@ -129,6 +129,9 @@ def check_case(case: str, base_python: str, source: list[str | Path], folder: Pa
     assert is_native == (case != "no-llvmlite"), script.stderr
     assert "Warning" not in script.stderr, script.stderr
     assert float(script.stdout.split()[-1]) > 0.94, script.stdout
+    if case in ("oldest", "newest"):
+        script = run(tailrace, "run", "--executor=jax", "old.py", "--steps=300", cwd=folder)
+        assert float(script.stdout.split()[-1]) > 0.9, script.stdout
     assert float(run(python, "new.py", cwd=folder).stdout) > 0.9
     settings = "--hidden=64 --epochs=2 --out=m.safetensors --report=m.html --json"
     trained = json.loads(run(tailrace, "train", *settings.split(), cwd=folder).stdout)

@@ -57,3 +57,13 @@ class IndexedSlices(Symbolic):
 
     def __repr__(self) -> str:
         return f"IndexedSlices(indices={self.indices}, values={self.values})"
+
+
+def stored_values(x: Any) -> Any:
+    """As in TensorFlow, the rows of a sparse gradient count one by one, even with equal indices."""
+    return x.values if isinstance(x, IndexedSlices) else x
+
+
+def stored_as(x: Any, values: Tensor) -> Any:
+    """New values in the form of `x`: a gradient that stays sparse moves only its own rows."""
+    return x.with_values(values) if isinstance(x, IndexedSlices) else values

@@ -12,11 +12,11 @@ from tailrace.engine import SUM, Node, Type
 from ..framework import (
     GraphKeys,
     Tensor,
-    add_to_collection,
     apply,
     convert_to_tensor,
     define,
     get_collection,
+    graph_of,
     name_scope,
 )
 from ..ops.casting import cast
@@ -104,7 +104,7 @@ def compute_weighted_loss(
 
 def add_loss(loss: Tensor, loss_collection: str | None = GraphKeys.LOSSES) -> None:
     if loss_collection:
-        add_to_collection(loss_collection, loss)
+        graph_of([loss]).add_to_collection(loss_collection, loss)
 
 
 def get_losses(scope: str | None = None, loss_collection: str = GraphKeys.LOSSES) -> list[Tensor]:

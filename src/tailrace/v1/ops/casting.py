@@ -9,6 +9,7 @@ from tailrace.engine import Node
 
 from ..framework import (
     DType,
+    IndexedSlices,
     Tensor,
     apply,
     as_dtype,
@@ -17,6 +18,7 @@ from ..framework import (
     dtypes,
     name_scope,
 )
+from ..framework.sparse_tensor import SparseTensor
 
 __all__ = ["cast", "to_double", "to_float", "to_int32", "to_int64"]
 
@@ -29,6 +31,8 @@ def _cast(x: Node, *, DstT: DType) -> Node:
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
+    if isinstance(x, IndexedSlices | SparseTensor):
+        return x.with_values(cast(x.values, dtype, name))  # type: ignore[return-value]
     wanted = as_dtype(dtype).base_dtype
     with name_scope(name, "Cast", [x]) as scope:
         tensor = convert_to_tensor(x, name="x")

@@ -9,7 +9,6 @@ from tailrace import engine
 from tailrace.engine import SELECT, SUM, Node
 
 from ..framework import (
-    IndexedSlices,
     Tensor,
     apply,
     convert_to_tensor,
@@ -17,20 +16,12 @@ from ..framework import (
     integers,
     name_scope,
 )
+from ..framework.indexed_slices import stored_as, stored_values
 from .casting import cast
 from .elementwise import multiply
 from .shaping import size
 
 __all__ = ["clip_by_average_norm", "clip_by_global_norm", "clip_by_norm", "global_norm"]
-
-
-def _values(t: Any) -> Any:
-    """As in TensorFlow, the rows of a sparse gradient count one by one, even with equal indices."""
-    return t.values if isinstance(t, IndexedSlices) else t
-
-
-def _like(t: Any, values: Tensor) -> Any:
-    return t.with_values(values) if isinstance(t, IndexedSlices) else values
 
 
 def clipped_to_norm(t: Node, limit: Node, axes: engine.Axes) -> Node:
@@ -47,7 +38,9 @@ def _clip_by_norm(t: Node, limit: Node, *axes: Node) -> Node:
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
     listed = [] if axes is None else [axes]
-    return _like(t, apply("ClipByNorm", name or "clip_by_norm", _values(t), clip_norm, listed))
+    return stored_as(
+        t, apply("ClipByNorm", name or "clip_by_norm", stored_values(t), clip_norm, listed)
+    )
 
 
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
@@ -63,7 +56,7 @@ def _global_norm(*tensors: Node) -> Node:
 
 
 def global_norm(t_list: Iterable[Any], name: str | None = None) -> Tensor:
-    if not (tensors := [_values(t) for t in t_list if t is not None]):
+    if not (tensors := [stored_values(t) for t in t_list if t is not None]):
         raise ValueError("there is no norm of no tensors: every gradient is None")
     with name_scope(name, "global_norm", tensors):
         return apply("GlobalNorm", "global_norm", tensors)
@@ -83,7 +76,9 @@ def clip_by_global_norm(
     with name_scope(name, "clip_by_global_norm", [*tensors, clip_norm]) as scope:
         factor = apply("ClipFactor", None, norm, clip_norm)
         clipped = [
-            None if t is None else _like(t, multiply(_values(t), factor, f"{scope}_{position}"))
+            None
+            if t is None
+            else stored_as(t, multiply(stored_values(t), factor, f"{scope}_{position}"))
             for position, t in enumerate(tensors)
         ]
     return clipped, norm

@@ -17,6 +17,7 @@ from ..framework import (
     nest,
     record,
 )
+from ..framework.indexed_slices import stored_as, stored_values
 
 __all__ = ["group", "identity", "no_op", "stop_gradient", "tuple"]
 
@@ -54,7 +55,11 @@ def tuple(
         def after(x: Any) -> Any:
             if isinstance(x, Operation):
                 return gate
-            return None if x is None else identity(x, "control_dependency")
+            return (
+                None
+                if x is None
+                else stored_as(x, identity(stored_values(x), "control_dependency"))
+            )
 
         with control_dependencies([gate]):
             return [after(x) for x in tensors]

@@ -61,7 +61,7 @@ def _call(
     """The first `count` inputs are the results, and the gradient passes them by."""
     pairs = zip(op.outputs[:count], found, strict=False)
     grads = [zeros_like(x) if grad is None and x.dtype.is_floating else grad for x, grad in pairs]
-    returned = rule(*grads, variables=variables) if variables else (rule(*grads), [])
+    returned: Any = rule(*grads, variables=variables) if variables else (rule(*grads), [])
     if not nest.is_sequence(returned) or len(returned) != 2:
         problem = "needs from its custom gradient a pair: for the arguments, and for the variables"
         raise ValueError(op.describe(problem))

@@ -12,6 +12,7 @@ from tailrace.engine import EQUAL, SELECT, Node
 
 from ..framework import Tensor, apply, convert_to_tensor, define, overloads
 from ..framework.building import operands
+from ..framework.indexed_slices import stored_as, stored_values
 
 __all__ = [
     "abs",
@@ -310,10 +311,10 @@ def _operator(function: Binary, default_name: str) -> Binary:
 divide = _operator(truediv, "truediv")
 
 
-def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:
-    with operands(name or "Mul", scalar, x) as (scope, scalar, x):
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    with operands(name or "Mul", scalar, stored_values(x)) as (scope, scalar, values):
         scalar.shape.assert_has_rank(0)
-        return multiply(scalar, x, scope)
+        return stored_as(x, multiply(scalar, values, scope))
 
 
 @define("AddN", "*inputs")
@@ -346,7 +347,9 @@ def _clip_by_value(t: Node, low: Node, high: Node) -> Node:
 def clip_by_value(
     t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
 ) -> Tensor:
-    return apply("ClipByValue", name or "clip_by_value", t, clip_value_min, clip_value_max)
+    given = stored_values(t), clip_value_min, clip_value_max
+    clipped: Tensor = stored_as(t, apply("ClipByValue", name or "clip_by_value", *given))
+    return clipped
 
 
 overloads.update(

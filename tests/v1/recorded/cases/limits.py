@@ -45,7 +45,35 @@ def uneven_segments(tf, given):
     )
 
 
+def changed_gradient(change):
+    def case(tf, given):
+        table = tf.Variable(given.array(4, 2))
+        [rows] = tf.gradients(tf.gather(table, [1, 3, 1]), table, given.array(3, 2))
+        changed = change(tf, rows, table)
+        return given.run([changed.values, changed.indices])
+
+    return case
+
+
+def loss_in_another_graph(tf, given):
+    with tf.Graph().as_default() as other:
+        x = tf.ones([2, 2])
+    tf.losses.mean_pairwise_squared_error(x, x)
+    return len(other.get_collection("losses")), len(tf.losses.get_losses())
+
+
 CASES = {
+    "clipped rows": changed_gradient(lambda tf, rows, _: tf.clip_by_value(rows, -0.3, 0.3)),
+    "scaled rows": changed_gradient(lambda tf, rows, _: tf.scalar_mul(2.0, rows)),
+    "cast rows": changed_gradient(lambda tf, rows, _: tf.cast(rows, tf.float64)),
+    "gated rows": changed_gradient(lambda tf, rows, _: tf.tuple([rows])[0]),
+    "multiplied rows": changed_gradient(
+        lambda tf, rows, x: tf.contrib.slim.learning.multiply_gradients([(rows, x)], {x: 2.0})[0][0]
+    ),
+    "cast sparse tensor": lambda tf, given: (
+        tf.cast(tf.SparseTensor([[0]], [1], [2]), "float").values
+    ),
+    "loss in another graph": loss_in_another_graph,
     "shards of unknown length": sharded(4, 0, 3),
     "id past the last shard": sharded(6),
     "negative id in shards": sharded(-1),

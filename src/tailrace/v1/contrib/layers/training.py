@@ -18,6 +18,7 @@ from ...framework import (
     get_collection,
     name_scope,
 )
+from ...framework.indexed_slices import stored_as, stored_values
 from ...ops.assertions import check_numerics as checked
 from ...ops.clipping import clip_by_global_norm, clip_by_norm, global_norm
 from ...ops.control import identity
@@ -71,7 +72,9 @@ def multiply_gradients(
     def multiplied(gradient: Any, variable: Variable) -> Any:
         for key in (variable, variable.name, variable.op.name):
             if key in gradient_multipliers:
-                return convert_to_tensor(gradient) * gradient_multipliers[key]
+                return stored_as(
+                    gradient, convert_to_tensor(stored_values(gradient)) * gradient_multipliers[key]
+                )
         return gradient
 
     return _each(grads_and_vars, multiplied)

@@ -129,7 +129,8 @@ def _fused_batch_norm(
     x: Node, scale: Node, offset: Node, *statistics: Node, epsilon: float, data_format: str
 ) -> list[Node]:
     x, axes = with_rank(x, 4), [0, 2, 3] if data_format == "NCHW" else [0, 1, 2]
-    [channels] = engine.expect_shape(with_rank(scale, 1), offset.type.shape).shape
+    scale = engine.expect_shape(with_rank(scale, 1), offset.type.shape)
+    offset, [channels] = engine.expect_shape(offset, scale.shape), scale.shape
     x = engine.expect_shape(x, tuple(engine.UNKNOWN if i in axes else channels for i in range(4)))
     mean, variance = statistics or (reductions.mean(x, axes), reductions.variance(x, axes))
     # Those of an empty batch are NaN, which must not reach the scale's gradient.

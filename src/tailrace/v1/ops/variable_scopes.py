@@ -7,7 +7,7 @@ import enum
 import functools
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from ..framework import (
@@ -20,6 +20,7 @@ from ..framework import (
     name_scope,
     refuse_arguments,
 )
+from .scope_names import ScopeNames
 from .variables import Variable
 
 __all__ = [
@@ -114,7 +115,7 @@ class _OpenScope(threading.local):
 
     def __init__(self) -> None:
         self.current = VariableScope(False)
-        self.used: set[str] = set()
+        self.used = ScopeNames()
 
 
 def _open_scope() -> _OpenScope:
@@ -127,11 +128,8 @@ def get_variable_scope() -> VariableScope:
 
 def unique_scope_name(stem: str) -> str:
     """The first of stem, stem_1, stem_2 ... that has not been opened in the current scope."""
-    state, name, number = _open_scope(), stem, 0
-    while state.current.qualify(name) in state.used:
-        number += 1
-        name = f"{stem}_{number}"
-    return name
+    state = _open_scope()
+    return state.used.unused(state.current.name, stem)
 
 
 def _chained(inner: Getter, outer: Getter | None) -> Getter:
@@ -146,13 +144,14 @@ def _entered(scope: VariableScope, by_name: bool) -> Iterator[VariableScope]:
     state = _open_scope()
     outer = state.current
     state.used.add(scope.name)
-    used_before = set() if by_name else set(state.used)
     state.current = scope
     try:
-        yield scope
+        with nullcontext() if by_name else state.used.restoring():
+            yield scope
     finally:
-        state.current, inside = outer, f"{scope.name}/"
-        state.used = {x for x in state.used if not x.startswith(inside)} if by_name else used_before
+        state.current = outer
+        if by_name:
+            state.used.forget_inside(scope.name)
 
 
 class variable_scope:

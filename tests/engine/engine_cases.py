@@ -117,6 +117,26 @@ def nested(x, w):
     return ends.results[0] * ends.results[1]
 
 
+def with_constants(x, start):
+    """What is carried and what is stacked each use arrays of their own, in a branch too."""
+
+    def scaled(x, *factors):
+        return x * e.constant(factors, x.dtype)
+
+    def turned(*factors):
+        return lambda given: e.Outcome([scaled(e.CUMULATIVE_SUM(given[0], axis=1), *factors)])
+
+    def step(given):
+        state, row, flag = given
+        [new] = e.cond(flag, turned(0.1, 0.2, 0.3), turned(-0.3, 0.4, 0.1), [state]).results
+        [shown] = e.cond(flag, turned(4, 5, 6), turned(3, 2, 1), [row]).results
+        return e.Outcome([scaled(new, 1, -1, 2) + row, scaled(state, 7, 8, 9) + shown])
+
+    flags = e.constant([True, False, False, True])
+    last, stacked = e.scan(step, [start], [x, flags], [], may_unroll=False).results
+    return scaled(stacked + last, 0.5, 0.25, 1)
+
+
 def filled(x, count):
     """A loop that adds to one row of what it carries at each trip."""
 
@@ -358,6 +378,7 @@ CASES = {
         (32,),
     ),
     "scan, nested": (nested, (N, 3, 2, 4), Input((4, 4), low=-0.5, high=0.5)),
+    "scan, with constants": (with_constants, (4, N, 3), (N, 3)),
     "while, filling rows": (filled, (5, 18), whole(low=0, high=8)),
     "sum of products": (one_sum, (N, 20), (N, 20), (20, 24)),
     "rows folded in": (

@@ -32,7 +32,17 @@ def translate(program: Program, outlook: Outlook) -> list[Kernel]:
         loaded(_external(x, Role.RESULT, number), x.shape)
         for number, x in enumerate(program.results)
     ]
-    return _without_unused(_Translation(program, outlook.sizes, 0, feeds, state, results).kernels)
+    whole = _Translation(program, outlook.sizes, _array_numbers(program, 0), feeds, state, results)
+    return _without_unused(whole.kernels)
+
+
+def _array_numbers(program: Program, first: int) -> dict[Node, int]:
+    """Where each constant lies in `Program.arrays`, and where those in a node's bodies begin."""
+    own = [x for x in program.nodes if x.value is not None and x.rank]
+    numbers, first = {x: i for i, x in enumerate(own, first)}, first + len(own)
+    for node in filter(engine.bodies, program.nodes):
+        numbers[node], first = first, first + sum(len(x.arrays) for x in engine.bodies(node))
+    return numbers
 
 
 def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
@@ -56,7 +66,7 @@ class _Translation(Rules):
         self,
         program: Program,
         sizes: Sequence[int],
-        first_array: int,
+        array_numbers: Mapping[Node, int],
         feeds: Mapping[Node, Source],
         state: Mapping[Node, Buffer],
         results: Sequence[Source],
@@ -65,10 +75,10 @@ class _Translation(Rules):
         running = {x: buffer for x, buffer in state.items() if buffer.role is Role.TEMPORARY}
         super().__init__(program, sizes, running)
         self.state, self.bundles = state, dict[Node, list[Source]]()
-        arrays = [x for x in program.nodes if x.value is not None and x.rank]
-        for number, x in enumerate(arrays, first_array):
-            self.given[x] = loaded(_external(x, Role.CONSTANT, number), x.shape)
-        self.next_array = first_array + len(arrays)
+        self.array_numbers = array_numbers
+        for x, number in array_numbers.items():
+            if x.value is not None:
+                self.given[x] = loaded(_external(x, Role.CONSTANT, number), x.shape)
         self.given |= {**feeds, **{x: loaded(buffer, x.shape) for x, buffer in state.items()}}
         self.homes = dict(zip(program.results, results, strict=True)) if running else {}
         self.in_place = row_updates(program)
@@ -78,20 +88,10 @@ class _Translation(Rules):
             self.write(node.shape, self.sources[node], place)
         self.store_updates(program)
 
-    def inside(
-        self,
-        block: Block,
-        body: Program,
-        feeds: Mapping[Node, Source],
-        carried: Mapping[Node, Buffer],
-        results: Sequence[Source],
-    ) -> None:
-        for kernel in _Translation(
-            body, self.sizes, self.next_array, feeds, carried, results
-        ).kernels:
+    def inside(self, block: Block, body: _Translation) -> None:
+        for kernel in body.kernels:
             kernel.blocks = (block, *kernel.blocks)
             self.kernels.append(kernel)
-        self.next_array += len(body.arrays)
 
     def loop(self, node: Node, *operands: Node) -> Source:
         body, carried, sequences = (node.attrs[key] for key in ("body", "carried", "sequences"))
@@ -122,7 +122,9 @@ class _Translation(Rules):
         ]
         updates = dict(zip(buffers, body.results, strict=False))
         trip = Program([*feeds], [*buffers], body.results[carried:], updates, body.effects)
-        self.inside(block, trip, feeds, buffers, list(map(row, stacks)))
+        # The trip lists its nodes in another order than the body, which the loader goes by.
+        numbers, rows = _array_numbers(body, self.array_numbers[node]), list(map(row, stacks))
+        self.inside(block, _Translation(trip, self.sizes, numbers, feeds, buffers, rows))
         self.bundles[node] = [*ends, *stacks]
         return _NO_VALUE
 
@@ -132,9 +134,12 @@ class _Translation(Rules):
         sources = [self.store(x) if self.sources[x].computes else self.sources[x] for x in operands]
         flag = temporary(predicate)
         self.write((), self.sources[predicate], loaded(flag, ()))
+        first = self.array_numbers[node]
         for side in sides:
             block = Block(1, condition=flag, runs_if=side is node.attrs["when_true"])
-            self.inside(block, side, dict(zip(side.feeds, sources, strict=True)), {}, results)
+            numbers, first = _array_numbers(side, first), first + len(side.arrays)
+            feeds = dict(zip(side.feeds, sources, strict=True))
+            self.inside(block, _Translation(side, self.sizes, numbers, feeds, {}, results))
         self.bundles[node] = results
         return _NO_VALUE
 

@@ -69,3 +69,11 @@ def test_a_strided_transposed_convolution_on_threads(run, rows, channels):
     response, filter = (random.integers(4, size=shape).astype("f4") for shape in shapes)
     expected = np.einsum("rpo,kio->rpki", response, filter).reshape(rows, 60, 16)
     np.testing.assert_array_equal(run(spread, response, filter), expected)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("bits", ["128", "256", "512"])
+def test_idle_lanes_add_nothing_to_a_sum_of_quotients(run, bits, dtype, monkeypatch):
+    monkeypatch.setenv("TAILRACE_VECTOR_BITS", bits)
+    ones = np.ones(11, dtype)
+    assert run(lambda a, b: e.reduce(e.SUM, a / b), ones, ones * 2) == 5.5

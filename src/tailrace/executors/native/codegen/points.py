@@ -142,7 +142,12 @@ class Point:
 
     def where_used(self, value: Value, otherwise: float) -> Value:
         value = value.repeated(self.width if self.lanes else 0)
-        return value if self.mask is None else self.code.select(self.mask, value, otherwise)
+        if self.mask is None:
+            return value
+        if value.dtype.kind == "f":
+            # LLVM 22 takes 0 / 0 in an idle lane for 0, and would drop the select.
+            value = self.code.intrinsic("arithmetic.fence", value)
+        return self.code.select(self.mask, value, otherwise)
 
     def run(self, statement: Statement) -> None:
         target, value = statement.target, self.value(statement.value)

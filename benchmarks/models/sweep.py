@@ -1,7 +1,8 @@
 """Time a training step of each kind of model on tailrace and on its peers, side by side.
 
 The target is twice the fastest peer's speed. Where that peer is above 45% of the peak, it is 80% of
-the peak or 1.25 times the peer. Peers that are not installed are left out.
+the peak or 1.25 times the peer. On a GPU it is within 1.1 times JAX, and ahead of the others. Peers
+that are not installed are left out.
 """
 
 import argparse
@@ -64,7 +65,7 @@ def peaks(args):
     return itertools.accumulate(readings, max)
 
 
-def verdict(times, flops, peak):
+def verdict(times, flops, peak, device):
     """How many times as fast tailrace is, and a report of that. None if a side is missing."""
     ours = [engine for engine in times if engine.startswith("tailrace")]
     peers = [engine for engine in times if engine not in ours]
@@ -73,7 +74,9 @@ def verdict(times, flops, peak):
     seconds, peer = times[ours[0]], min(peers, key=times.get)
     ratio, shares = times[peer] / seconds, ""
     is_met = ratio >= 2
-    if peak:
+    if device == "gpu":
+        is_met = all(seconds <= times[x] * (1.1 if x == "jax" else 1) for x in peers)
+    elif peak:
         our_share, their_share = flops / seconds / peak, flops / times[peer] / peak
         is_met |= their_share > NEAR_PEAK and (our_share >= 0.8 or ratio >= 1.25)
         shares = f"; of {peak / 1e9:.0f} GFLOP/s, ours {our_share:.0%}, theirs {their_share:.0%}"
@@ -84,9 +87,10 @@ def verdict(times, flops, peak):
 def judge(workers, name, peak, args):
     model = [name, args.size, args.seed]
     problem = Problem(*model)
-    results = race(workers, {"model": model, "seconds": args.seconds}, args.rounds)
+    case = {"model": model, "seconds": args.seconds, "reads_losses": args.read_losses}
+    results = race(workers, case, args.rounds)
     times = {engine: result["seconds"] for engine, result in results.items()}
-    ratio, line = verdict(times, 2 * problem.multiply_adds, peak)
+    ratio, line = verdict(times, 2 * problem.multiply_adds, peak, args.device)
     each = ", ".join(
         f"{engine} {result['seconds'] * 1e3:.3f} ({result['first_call']:.2f} s)"
         for engine, result in results.items()
@@ -108,6 +112,9 @@ def main():
     parser.add_argument("--seed", type=int, help="moves the batch and the widths at random")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.4, help="for each engine, each round")
+    parser.add_argument(
+        "--read-losses", action="store_true", help="all wait for each loss, as Session.run does"
+    )
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in MODELS]:
         parser.error(f"there is no model {unknown[0]}: choose from {', '.join(MODELS)}")

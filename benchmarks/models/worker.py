@@ -95,7 +95,7 @@ def main(engine, device, folder):
 
         def train(steps):
             for _ in range(steps):
-                loss = step()
+                loss = float(step()) if case["reads_losses"] else step()
             float(loss)  # Waits for the device.
 
         return {"seconds": steady_seconds(train, case["seconds"]), **facts}

@@ -61,7 +61,7 @@ class JaxStep:
             nodes = [*program.updates, *self._unchanged, *self._large, *self._fed.values()]
             given = dict(zip(nodes, [*changed, *unchanged, *route.receive(*sent)], strict=True))
             with (
-                jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"),
+                jax.default_matmul_precision(jax.default_matmul_precision.value or "highest"),
                 jax.numpy_rank_promotion("allow"),
                 jax.numpy_dtype_promotion("standard"),
                 np.errstate(all="ignore"),
@@ -87,7 +87,10 @@ class JaxStep:
             nonlocal is_first
             if self._early and not all(x.all() for x in self._conditions(sizes, feeds)):
                 return self._interpret(sizes, feeds)
-            with jax.enable_x64(True):
+            # Not `with`, which Ctrl-C can cut short, leaving the user's own JAX code with 64 bits.
+            users_setting = jax.enable_x64.get_local()
+            try:
+                jax.enable_x64.set_local(True)
                 fed = route.send([feeds[at] for at in self._fed])
                 outputs = self._begin(step, sizes, fed) if is_first else self._go_on(step, fed)
                 is_first = False
@@ -97,6 +100,8 @@ class JaxStep:
                 if len(results) > result_count and not results.pop():
                     return self._interpret(sizes, feeds)
                 watch.after_call(results)
+            finally:
+                jax.enable_x64.set_local(users_setting)
             return results
 
         return run

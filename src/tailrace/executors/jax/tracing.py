@@ -32,6 +32,7 @@ class Trace:
     ) -> None:
         self.values, self._sizes = dict(given), sizes
         self.holds: Value = True
+        self._body_can_fail = False  # If not, its `holds` is dropped, so that nobody waits for it.
         self._constants = {node: x for node, x in given.items() if node.value is not None}
         for node in program.nodes:
             if node not in self.values:
@@ -97,7 +98,8 @@ class Trace:
             results, holds = self._call(body, [*before[0], *rows, *rest[sequences:]])
             return (results[:carried], before[1] & holds), results[carried:]
 
-        self._body_can_fail, start, stacks = False, (first, jnp.asarray(True)), []
+        self._body_can_fail, start = False, (first, jnp.asarray(True))
+        stacks: list[Value] = []
         if conditional:  # A failure ends it, since what went wrong might keep it going for ever.
             last, holds = lax.while_loop(lambda x: x[0][0] & x[1], lambda x: trip(x, ())[0], start)
         else:

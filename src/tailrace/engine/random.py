@@ -20,28 +20,36 @@ ROUNDS = 10
 MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 LOW_WORD = 0xFFFFFFFF
-BLOCKS_AT_ONCE = 8192  # Keeps the rounds in cache, which is about three times as fast.
+BLOCKS_AT_ONCE = 16384  # Keeps the rounds in cache, which is about three times as fast.
 
 
 def blocks(xp: Any, stream: Any, numbers: Any) -> Any:
     """The four words of each of these blocks, in one vector."""
     seed, second_seed, offset = stream.astype(xp.uint64)
-    counter = offset + numbers
+    counter, low_seed, high_seed = offset + numbers, seed & LOW_WORD, seed >> 32
     a, b, c, d = counter & LOW_WORD, counter >> 32, second_seed & LOW_WORD, second_seed >> 32
     for round in range(ROUNDS):
-        low_key = (seed + round * KEY_STEPS[0]) & LOW_WORD
-        high_key = ((seed >> 32) + round * KEY_STEPS[1]) & LOW_WORD
-        first, second = a * MULTIPLIERS[0], c * MULTIPLIERS[1]
-        a, b = (second >> 32) ^ b ^ low_key, second & LOW_WORD
-        c, d = (first >> 32) ^ d ^ high_key, first & LOW_WORD
+        # In place, where arrays allow it. High halves are cleared only before a product.
+        a *= MULTIPLIERS[0]
+        c *= MULTIPLIERS[1]
+        b ^= c >> 32
+        b ^= low_seed + round * KEY_STEPS[0]
+        b &= LOW_WORD
+        d ^= a >> 32
+        d ^= high_seed + round * KEY_STEPS[1]
+        d &= LOW_WORD
+        a, b, c, d = b, c, d, a
     return xp.stack([word.astype(xp.uint32) for word in (a, b, c, d)], axis=1).reshape(-1)
 
 
 def _random_words(xp: Any, stream: Any, size: Any, stride: int) -> Any:
-    numbers = xp.arange(-(-int(size) // 4), dtype=xp.uint64) * stride
-    starts = range(0, max(len(numbers), 1), BLOCKS_AT_ONCE)
-    pieces = [blocks(xp, stream, numbers[start : start + BLOCKS_AT_ONCE]) for start in starts]
-    return xp.concatenate(pieces)[: int(size)]
+    count = max(-(-int(size) // 4), 0)
+    words = np.empty(4 * count, np.uint32)
+    for start in range(0, count, BLOCKS_AT_ONCE):
+        stop = min(start + BLOCKS_AT_ONCE, count)
+        numbers = np.arange(start, stop, dtype=np.uint64) * stride
+        words[4 * start : 4 * stop] = blocks(np, stream, numbers)
+    return words[: int(size)]
 
 
 RANDOM_WORDS = Primitive(

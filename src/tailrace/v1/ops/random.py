@@ -79,7 +79,8 @@ def uniform(stream: Node, count: Length, dtype: engine.DType, stride: int = 1) -
         raise TypeError(f"needs a float dtype, but got {dtype}")
     bits = np.finfo(dtype).nmant
     if bits < 32:
-        words = engine.random_words(stream, count, stride) % 2**bits
+        # The low bits. NumPy has vector code for products and quotients, but not for remainders.
+        words = engine.random_words(stream, count, stride) * 2 ** (32 - bits) // 2 ** (32 - bits)
     else:
         words = engine.cast(engine.random_words(stream, count * 2, stride), np.uint64)
         high, low = _columns(words, count, 2)
@@ -89,7 +90,7 @@ def uniform(stream: Node, count: Length, dtype: engine.DType, stride: int = 1) -
 
 def _normal_pairs(first: Node, second: Node) -> list[Node]:
     """Box and Muller's transform of two uniform vectors."""
-    radius = engine.SQRT(-2 * engine.LOG(engine.MAXIMUM(first, 1e-7)))
+    radius = engine.SQRT(-2 * engine.LOG(engine.SELECT(first < 1e-7, 1e-7, first)))
     angle = second * (2 * math.pi)
     return [radius * engine.SIN(angle), radius * engine.COS(angle)]
 

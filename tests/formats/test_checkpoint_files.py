@@ -158,3 +158,15 @@ def test_a_failed_save_leaves_the_previous_checkpoint(reaction):
     assert (sorted(os.listdir()) == before) == (reaction == "SIG_IGN")
     write_bundle("ours", NEW)
     assert sorted(os.listdir()) == before
+
+
+@pytest.mark.parametrize("step", [1, -1, 7])
+def test_tensors_small_and_large_are_read_in_any_order_and_share_no_memory(step):
+    random = np.random.default_rng(0)
+    sizes = [0, 1, 65_535, 1, 65_536, 65_537, 0, *random.integers(30_000, size=23)]
+    arrays = {f"{n:02}": random.integers(256, size=x, dtype="u1") for n, x in enumerate(sizes)}
+    write_bundle("mixed", arrays)
+    reader = open_checkpoint("mixed")
+    for name in (f"{turn // 2 * step % 30:02}" for turn in range(60)):
+        np.testing.assert_array_equal(found := reader.read(name), arrays[name])
+        found += 1

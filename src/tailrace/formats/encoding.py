@@ -54,6 +54,10 @@ class Cursor:
         return self._data[start : self.position]
 
     def varint(self) -> int:
+        at = self.position
+        if at < len(self._data) and (number := self._data[at]) <= 0x7F:  # As most are.
+            self.position = at + 1
+            return number
         number = 0
         for place in range(LONGEST_VARINT):
             (byte,) = self.take(1)

@@ -48,9 +48,9 @@ def shape_message(shape: Iterable[int | None] | None) -> Any:
 
 
 def shape_of(message: Any) -> Shape:
-    shape = tuple(dim.size for dim in message.dim)
+    shape = tuple([dim.size for dim in message.dim[:]])  # A slice is quicker to go through.
     is_possible = len(shape) <= MOST_AXES and math.prod(filter(None, shape)) < 2**56
-    if message.unknown_rank or not is_possible or min(shape, default=0) < 0:
+    if message.unknown_rank or not is_possible or (shape and min(shape) < 0):
         raise DamagedFile(f"no tensor has the shape {list(shape[:MOST_AXES])}")
     return shape
 

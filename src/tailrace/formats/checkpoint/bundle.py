@@ -27,6 +27,7 @@ from .names import bundle_files, data_path, index_path
 from .reader import Reader, Saved, extents_of
 
 VERSION = 1
+READ_AHEAD = 1 << 16  # Opening a file costs more than reading so many bytes.
 
 
 class BundleReader(Reader):
@@ -39,6 +40,7 @@ class BundleReader(Reader):
         if header.endianness:
             raise NotImplementedError("it was written by a big-endian machine")
         self.prefix, self._shards = prefix, header.num_shards
+        self._last_read: tuple[int | None, int, Array] = None, 0, np.empty(0, np.uint8)
         self._entries = {key: parse(BundleEntryProto, value) for key, value in table.items()}
         _check_places(self._entries.values())
         self.tensors = {
@@ -51,14 +53,7 @@ class BundleReader(Reader):
         if key not in self._entries:
             raise DamagedFile("the index lacks a part of it")
         entry = self._entries[key]
-        path = data_path(self.prefix, entry.shard_id, self._shards)
-        with open(path, "rb") as file:
-            size, end = file.seek(0, os.SEEK_END), entry.offset + entry.size
-            if not 0 <= entry.offset <= end <= size:
-                raise DamagedFile(f"{path} has {size} bytes, but the index needs {end}")
-            file.seek(entry.offset)
-            # Memory that a file which has just shrunk leaves unfilled will fail the checksum.
-            file.readinto((data := np.empty(entry.size, np.uint8)).data)
+        data = self._bytes(entry.shard_id, entry.offset, entry.offset + entry.size)
         if dtype.hasobject:
             array = take_strings(Cursor(data.tobytes()), shape, gap=4)
             encoded, crc = _encode(array)
@@ -66,8 +61,26 @@ class BundleReader(Reader):
         else:
             array, actual = from_raw_bytes(data, dtype, shape), checksum(data)
         if actual != entry.crc32c:
+            path = data_path(self.prefix, entry.shard_id, self._shards)
             raise DamagedFile(f"its bytes in {path} fail their checksum")
         return array
+
+    def _bytes(self, shard: int, start: int, end: int) -> Array:
+        """Small tensors that follow one another are read together."""
+        last_shard, offset, data = self._last_read
+        if shard != last_shard or not offset <= start <= end <= offset + len(data):
+            with open(path := data_path(self.prefix, shard, self._shards), "rb") as file:
+                size = file.seek(0, os.SEEK_END)
+                if not 0 <= start <= end <= size:
+                    raise DamagedFile(f"{path} has {size} bytes, but the index needs {end}")
+                offset = file.seek(start)
+                data = np.empty(max(end - start, min(READ_AHEAD, size - start)), np.uint8)
+                # Memory that a file which has just shrunk leaves unfilled will fail the checksum.
+                file.readinto(data.data)
+            if len(data) > READ_AHEAD:
+                return data
+            self._last_read = shard, offset, data
+        return data[start - offset : end - offset].copy()
 
 
 def _check_places(entries: Iterable[Any]) -> None:

@@ -1,7 +1,7 @@
 """What the two checkpoint formats share: a tensor may be stored in several slices."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,9 @@ class Reader:
         raise NotImplementedError
 
 
-def extents_of(slices: Iterable[Any]) -> list[Extents]:
+def extents_of(slices: Sequence[Any]) -> list[Extents]:
+    if not slices:  # Going through even an empty field takes a microsecond.
+        return []
     return [[(x.start, x.length or WHOLE) for x in message.extent] for message in slices]
 
 

@@ -63,8 +63,11 @@ class CheckpointReader:
     def read(self, name: str) -> Array:
         if name not in self._reader.tensors:
             self.require([name])
-        with as_op_errors(f"read {name!r} from the checkpoint {self.path}"):
+        try:
             return self._reader.read(name)
+        except Exception:  # Entering the block costs as much as reading a small tensor.
+            with as_op_errors(f"read {name!r} from the checkpoint {self.path}"):
+                raise
 
     def require(self, wanted: Iterable[str]) -> None:
         """Fail unless each name was saved. The message sets the saved beside the wanted."""

@@ -166,11 +166,12 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {path}{hint}")
         reader = CheckpointReader(path)
         reader.require(variables)
-        arrays = {key: self._shaped(reader.read(key), x) for key, x in variables.items()}
+        # In the order of the file.
+        arrays = {key: self._shaped(reader.read(key), variables[key]) for key in sorted(variables)}
         clashes = [
             f"{key}: saved as {type_of(arrays[key])}, wanted as {x.node.type} ({x.op.location})"
             for key, x in variables.items()
-            if type_of(arrays[key]) != x.node.type
+            if (arrays[key].dtype, arrays[key].shape) != x.node.type
         ]
         if clashes:
             message = "\n    ".join([f"the checkpoint {path} does not fit the graph", *clashes])

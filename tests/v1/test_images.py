@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import tailrace.v1 as tf
+from tailrace.executors import settings
 
 
 @pytest.fixture
@@ -134,3 +135,41 @@ def test_arguments_that_cannot_be_honoured_are_named():
         tf.image.decode_jpeg(b"", try_recover_truncated=True)
     with pytest.raises(NotImplementedError, match="fancy_upscaling"):
         tf.image.decode_jpeg(b"", fancy_upscaling=False)
+
+
+def noise(height, width):
+    return np.random.default_rng(height).integers(256, size=(height, width, 3), dtype="u1")
+
+
+@pytest.mark.parametrize("executor", ["interpreter", "native"])
+def test_decoded_pictures_of_many_sizes_are_cropped_at_random(executor):
+    data = tf.placeholder(tf.string, [])
+    crop = tf.random_crop(tf.image.decode_png(data, 3), [5, 23, 3], seed=1)
+    corners = set()
+    with settings.using(executor), tf.Session() as session:
+        for height, width in [(5, 23), (9, 40), (12, 24), (30, 31), (6, 70)] * 3:
+            pixels = noise(height, width)
+            found = session.run(crop, {data: saved(Image.fromarray(pixels), "PNG")})
+            windows = np.lib.stride_tricks.sliding_window_view(pixels, found.shape)
+            [corner] = np.argwhere((windows == found).all((3, 4, 5)))
+            corners.add(tuple(corner))
+        with pytest.raises(tf.errors.InvalidArgumentError, match="cannot crop 23 from 22"):
+            session.run(crop, {data: saved(Image.fromarray(noise(8, 22)), "PNG")})
+    assert len(corners) > 8
+
+
+def test_a_decoded_picture_of_the_wrong_shape_is_an_error_of_the_run(run):
+    file = saved(Image.fromarray(noise(4, 5)), "PNG")
+    declared, reshaped = tf.image.decode_png(file), tf.reshape(tf.image.decode_png(file), [7])
+    declared.set_shape([4, 6, 3])
+    for fetch in declared, declared + 1, reshaped:
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            run(fetch)
+
+
+def test_a_read_beside_a_decoder_does_not_see_a_write_before_it(run):
+    count = tf.Variable(0)
+    with tf.control_dependencies([count.assign_add(1)]):
+        picture = tf.image.decode_png(saved(Image.fromarray(noise(4, 5)), "PNG"))
+    run(count.initializer)
+    assert [run([picture, count + 0])[1] for _ in range(2)] == [0, 1]

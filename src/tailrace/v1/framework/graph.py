@@ -67,6 +67,7 @@ class Graph:
         self.unbuilt = 0
         self.finalized = False
         self.has_steps = False  # Whether a run may need more than one Program.
+        self.op_types: set[str] = set()
         self.scopes = OpenScopes()
         self._operations: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
@@ -115,6 +116,7 @@ class Graph:
             controls = self.scopes.control_inputs
             op = Operation(self, OP_TYPES[op_type], full_name, inputs, attrs, controls)
             self._operations[full_name] = op
+            self.op_types.add(op_type)
         return op
 
     def _check_own(self, element: Tensor | Operation) -> None:

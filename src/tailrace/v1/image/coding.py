@@ -41,9 +41,9 @@ def _picture_type(contents: Node, *, channels: int, dtype: DType = dtypes.uint8,
     return Type(dtype.numpy, (UNKNOWN, UNKNOWN, channels or UNKNOWN))
 
 
-@define_host("DecodeJpeg", "contents", _picture_type)
-@define_host("DecodePng", "contents", _picture_type)
-@define_host("DecodeBmp", "contents", _picture_type)
+@define_host("DecodeJpeg", "contents", _picture_type, decoder=True)
+@define_host("DecodePng", "contents", _picture_type, decoder=True)
+@define_host("DecodeBmp", "contents", _picture_type, decoder=True)
 def _decode(
     contents: Array, *, channels: int, dtype: DType = dtypes.uint8, ratio: int = 1
 ) -> Array:
@@ -89,7 +89,7 @@ def _frames_type(contents: Node) -> Type:
     return Type(frame.dtype, (UNKNOWN, *(frame.shape or ())))
 
 
-@define_host("DecodeGif", "contents", _frames_type)
+@define_host("DecodeGif", "contents", _frames_type, decoder=True)
 def _decode_gif(contents: Array) -> Array:
     from . import pillow
 
@@ -105,7 +105,7 @@ def _any_picture_type(contents: Node, *, expand_animations: bool, **attrs: Any) 
     return Type(still.dtype, None) if expand_animations else still
 
 
-@define_host("DecodeImage", "contents", _any_picture_type)
+@define_host("DecodeImage", "contents", _any_picture_type, decoder=True)
 def _decode_any(contents: Array, *, expand_animations: bool, channels: int, dtype: DType) -> Array:
     if not (expand_animations and one_string(contents).startswith(b"GIF")):
         return _decode(contents, channels=channels, dtype=dtype)

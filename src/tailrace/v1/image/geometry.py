@@ -193,8 +193,17 @@ def _random_crop(value: Node, size: Node, draws: Node) -> Node:
             value, room >= 0, "cannot crop {} from {}", *map(as_node, (taken, whole))
         )
         start = as_node(draw) % (MAXIMUM(room, 0) + 1) if engine.dim_of(room) != 0 else 0
-        value = engine.take(value, axis, start, taken)
+        value = _run_of(value, axis, start, taken)
     return value
+
+
+def _run_of(value: Node, axis: int, start: Length, taken: Length) -> Node:
+    """A slice, taken with the later axes end to end: loops over three channels are slow."""
+    dims = engine.lengths(value)
+    outer, inner = dims[:axis], engine.total(dims[axis + 1 :])
+    lines = engine.reshape(value, [*outer, engine.total([dims[axis], inner])])
+    run = engine.take(lines, axis, engine.total([start, inner]), engine.total([taken, inner]))
+    return engine.reshape(run, [*outer, taken, *dims[axis + 1 :]])
 
 
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:

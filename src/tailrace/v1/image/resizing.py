@@ -79,7 +79,7 @@ def _nearest(x: Node, *axes: _Axis) -> Node:
 
 
 def _bilinear(x: Node, rows: _Axis, columns: _Axis) -> Node:
-    """Pixels are picked before they are widened, so a large input costs no more than a small.
+    """Rows are picked before they are widened, and columns after: floats are gathered faster.
 
     A row's channels are laid end to end, since loops over three numbers at a time are slow.
     """
@@ -93,10 +93,10 @@ def _bilinear(x: Node, rows: _Axis, columns: _Axis) -> Node:
     def pick(lines: Node, positions: Node) -> Node:
         starts = engine.expand_dims(columns.inside(positions), 1) * as_node(depth)
         places = each_channel(starts + engine.iota(depth, INDEX))
-        return engine.cast(gather_along(lines, places, 2), np.float32)
+        return gather_along(lines, places, 2)
 
     def blended(positions: Node) -> Node:
-        picked = rows.pick(lines, positions)
+        picked = engine.cast(rows.pick(lines, positions), np.float32)
         first, second = pick(picked, left), pick(picked, left + engine.SIGN(across))
         return first + (second - first) * each_channel(engine.expand_dims(across, 1))
 

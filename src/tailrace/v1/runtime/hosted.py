@@ -26,6 +26,9 @@ STRING = np.dtype(object)
 ROW_WISE: dict[str, Callable[..., Any]] = {}
 """Meanings that take many values of the first input, stacked, and give their results stacked."""
 
+DECODERS: dict[str, Callable[[Operation, Sequence[Array]], list[Array]]] = {}
+"""Op types that turn bytes into an array of any shape, and how to call them outside a Program."""
+
 
 def host_outputs(
     lowering: Lowering,
@@ -58,7 +61,13 @@ def failure_of(op: Operation, error: ValueError | errors.OpError) -> errors.OpEr
 
 
 def define_host(
-    op_type: str, inputs: str, types: Typing, *, stateful: bool = False, row_wise: bool = False
+    op_type: str,
+    inputs: str,
+    types: Typing,
+    *,
+    stateful: bool = False,
+    row_wise: bool = False,
+    decoder: bool = False,
 ) -> Callable[[Meaning], Meaning]:
     """Enter a meaning, (*arrays, **attrs) -> values, in the table of op types.
 
@@ -70,6 +79,8 @@ def define_host(
     def enter(meaning: Meaning) -> Meaning:
         if row_wise:
             ROW_WISE[op_type] = meaning
+        if decoder:
+            DECODERS[op_type] = functools.partial(_decoded, meaning)
 
         @define_special(op_type, inputs, types, differentiable=False)
         def compose(lowering: Lowering, op: Operation) -> list[Node]:
@@ -90,6 +101,16 @@ def define_host(
         return meaning
 
     return enter
+
+
+def _decoded(meaning: Callable[..., Array], op: Operation, arrays: Sequence[Array]) -> list[Array]:
+    try:
+        array = meaning(*arrays, **op.attrs)
+        if not (shape := op.outputs[0].shape).is_compatible_with(array.shape):
+            raise ValueError(f"its shape was set to {shape}, but is {array.shape}")
+    except ValueError as error:
+        raise failure_of(op, error) from None
+    return [array]
 
 
 def strings(x: Node) -> Node:

@@ -22,6 +22,7 @@ from ..framework.sparse_tensor import SparseTensor, SparseTensorValue
 from .afterwards import postpone_encodings
 from .config import ConfigProto, list_local_devices
 from .feeds import NUMERIC, fed_tensor, flat_feeds
+from .hosted import DECODERS
 from .plan import Plan, Stage
 from .probing import RanksNeeded
 from .state import State
@@ -158,10 +159,10 @@ class Session:
         elements = [self._element(fetch) for fetch in nest.flatten(fetches)]
         self._watch_growth(elements)
         fed = [fed_tensor(self.graph, x) for x in feed_dict]
-        if self.graph.has_steps:
-            from .stages import StagedPlan, steps_of
+        if self.graph.has_steps or not self.graph.op_types.isdisjoint(DECODERS):
+            from .stages import StagedPlan, decoders_of, steps_of
 
-            if steps_of(elements, fed):
+            if steps_of(elements, fed) or decoders_of(elements, fed):
                 return StagedPlan(elements, container, fed)
         return Plan(self.state, *postpone_encodings(elements, container, fed), fed)
 

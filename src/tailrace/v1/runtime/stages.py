@@ -16,6 +16,7 @@ from tailrace.engine import Array, type_of
 
 from ..framework import Operation, Tensor
 from .feeds import check_feed, fed_array
+from .hosted import DECODERS
 from .plan import Stage
 from .schedule import Schedule, in_order
 from .session import Session
@@ -24,9 +25,23 @@ from .steps import STEP_TYPES, perform
 Fetch: TypeAlias = Tensor | Operation
 Values: TypeAlias = dict[Tensor, Any]
 
+_MOST_DECODERS, _MOST_AROUND_DECODERS = 2, 200
+
 
 def steps_of(fetches: Sequence[Fetch], fed: Collection[Tensor]) -> list[Operation]:
     return in_order(op for op in Schedule(fetches, set(fed)).live if op.type in STEP_TYPES)
+
+
+def decoders_of(fetches: Sequence[Fetch], fed: Collection[Tensor]) -> list[Operation]:
+    """Those to run as steps, so that a picture is a feed: its size is known, and code can be made.
+
+    The rest is then lowered again for the first few sizes, which a whole model would not repay.
+    """
+    live = Schedule(fetches, set(fed)).live
+    found = [op for op in live if op.type in DECODERS]
+    is_light = len(found) <= _MOST_DECODERS and len(live) <= _MOST_AROUND_DECODERS
+    # A stage would see the writes of the one before it.
+    return found if is_light and not any(op.op_type.writes for op in live) else []
 
 
 def literal(tensor: Tensor) -> Array | None:
@@ -56,7 +71,7 @@ class StagedPlan:
         self._literals: Values = {}
         self._stages: list[Stage] = []
         self._actions: list[Callable[[Session, Values], None]] = []
-        for step in (steps := steps_of(fetches, fed)):
+        for step in (steps := in_order([*steps_of(fetches, fed), *decoders_of(fetches, fed)])):
             self._add_step(step)
         self._add_stage(fetches)
         consumed = {x for stage in self._stages for x in stage.fed}
@@ -129,7 +144,8 @@ def _run_step(
     op: Operation, outputs: Sequence[tuple[int, Tensor]], session: Session, values: Values
 ) -> None:
     inputs = [np.asarray(values[x], x.node.dtype) for x in op.inputs] if op.inputs else ()
-    arrays = perform(op, session, inputs)
+    decode = DECODERS.get(op.type)
+    arrays = decode(op, inputs) if decode else perform(op, session, inputs)
     for position, tensor in outputs:
         values[tensor] = arrays[position]
 

@@ -83,3 +83,16 @@ def test_an_update_from_windows_sees_the_state_as_it_was(run):
     updates = {image: image + 1, patches: e.reshape(e.windows(image, [2], [1], [1]), [4, 4])}
     run({}, [], updates, cells)
     assert (cells[0].array == 1).all() and (cells[1].array == 0).all()
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "f4", "i8"])
+def test_columns_from_a_fed_offset_are_read_to_the_edge_and_no_further(run, dtype):
+    x, start = given(dtype, N, 100), given("i8")
+    array, part = np.random.default_rng(0).integers(3, size=(4, 100)).astype(dtype), 67
+    results = [e.take(x, 1, start, part)]
+    for at in 0, 5, 33:
+        [found] = run({x: array, start: np.array(at)}, results, rows=4)
+        np.testing.assert_array_equal(found, array[:, at : at + part])
+    for at in 34, 2**40, -(2**40):
+        with pytest.raises(e.EvaluationError):
+            run({x: array, start: np.array(at)}, results, rows=4)

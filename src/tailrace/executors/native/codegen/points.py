@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from tailrace.engine import Size
+from tailrace.engine import Size, replaced
 
 from .. import frame
 from ..planning.kernels import (
@@ -108,8 +108,8 @@ class Point:
                     return self.scope.value(index, self.at)
         return None
 
-    def pointers(self, access: Access) -> Value:
-        address = self.scope.address(access, self.at)
+    def pointers(self, access: Access, shift: Integer = 0) -> Value:
+        address = self.code.offset(self.scope.address(access, self.at), shift, access.dtype)
         if self.lanes in access.axes and access.contiguous_axis is not self.lanes:
             steps = self.code.vector(range(self.width), I64) * self.scope.stride(access, self.lanes)
             address = self.code.offset(address, steps, access.dtype)
@@ -126,7 +126,25 @@ class Point:
                 )
         return address
 
+    def _load_window(self, access: Access) -> Value | None:
+        """A slice at a computed offset lies in one run, which is much quicker than a gather."""
+        inner, lanes = access.buffer.inner, self.lanes
+        if inner is None or access.axes.count(lanes) != 1:
+            return None
+        match access.indices[inner].chosen:
+            case Apply("add", (start, Position(Index() as moved))) if (lanes, 1) in moved.terms:
+                first = self.value(start).resized(I64) + self.scope.value(moved, self.at)
+            case _:
+                return None
+        end = self.code.integer(length_of(self.code, access.buffer.shape[inner]))
+        inside = (first + self.code.vector(range(self.width), I64)).viewed(U64) < end.viewed(U64)
+        line = Access(access.buffer, tuple(replaced(access.indices, inner, Index())))
+        mask = inside if self.mask is None else inside & self.mask
+        return self.code.load(self.pointers(line, first), access.dtype, self.width, mask)
+
     def load(self, access: Access) -> Value:
+        if self.lanes and (window := self._load_window(access)) is not None:
+            return window
         pointers = self.pointers(access)
         if self.lanes not in access.axes:
             return self.code.load(pointers, access.dtype)

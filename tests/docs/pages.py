@@ -27,7 +27,9 @@ from unittest import mock
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"(?ms)^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$")
-OWN_SCRIPT = re.compile(r"python ((?:benchmarks|scripts|tests)/\S+\.py)")
+OWN_SCRIPT = re.compile(r"(?:python )?((?:benchmarks|scripts|tests)/\S+\.(?:py|sh)\b)")
+# A test must not install, serve for ever or call other hosts, even if a mark is forgotten.
+NEEDS_MARK = re.compile(r"pip install|--coordinator|tailrace draw|tensorboard|\bssh\b")
 DECIMAL = re.compile(r"(\d+\.\d+)")
 TOLERANCE = 0.02
 
@@ -72,6 +74,7 @@ def run_blocks(blocks, name):
                     exec(code, names)
                 yield block, printed.getvalue()
         elif block.is_run:
+            assert not NEEDS_MARK.search(block.code), f"line {block.line} needs `not run`"
             yield block, _shell("-e", block.code)
         else:
             _shell("-n", block.code)

@@ -72,7 +72,7 @@ def test_the_readme_leads_to_every_page():
 def test_nothing_asks_pypi_for_tailrace():
     for path in [*PAGES, *ROOT.glob("src/**/*.py")]:
         text = path.read_text("utf-8")
-        assert not re.search(r"pip install [^\n@`&]*\btailrace\b(?![^\n`]*@)", text), path
+        assert not re.search(r"pip install [^\n@`&#]*\btailrace\b(?![^\n`]*@)", text), path
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,7 @@ def test_output_is_compared(printed, is_match):
 @pytest.mark.parametrize(
     "text",
     [
+        "```sh\necho pip install\n```",
         "```sh\nfalse\ntrue\n```",
         "<!-- not run: slow -->\n```sh\ntailrace train --epoch 3\n```",
         "<!-- not run: slow -->\n```python\nprint 3\n```",

@@ -204,10 +204,11 @@ def _summed(node, evaluate, operands):
 
 
 def _touched(node, over, marks, ones):
-    """The results that any marked element goes into."""
+    """The results that any marked element goes into, if only to be multiplied by padding."""
+    marks = [np.where(x, np.nan, 0) for x in marks]
     if node.primitive in SUMS:
-        return over(*marks) > 0
-    return sum(over(*e.replaced(ones, i, mark)) for i, mark in enumerate(marks)) > 0
+        return np.isnan(over(*marks))
+    return np.isnan(sum(over(*e.replaced(ones, i, mark)) for i, mark in enumerate(marks)))
 
 
 def _multiplied(node, evaluate, x):

@@ -216,6 +216,17 @@ def test_python_and_strings_run_between_jitted_regions():
     assert calls == [[2, -2], [6, -6]]
 
 
+@pytest.mark.parametrize(("size", "is_moved"), [(4, False), (2_000_000, True)])
+def test_random_numbers_go_on_alike_if_they_prove_worth_moving_to_the_device(size, is_moved):
+    drawn = tf.random_uniform([size], seed=3)
+    [op] = [x for x in tf.get_default_graph().get_operations() if x.type == "RandomUniform"]
+    host, device, places = on("interpreter"), on("jax"), []
+    while len(places) < 50 and places[-2:] != [True, True]:
+        np.testing.assert_array_equal(device.run(drawn), host.run(drawn), strict=True)
+        places.append(device.state.cell(op).on_device is not None)
+    assert (places[0], places[-1]) == (False, is_moved)
+
+
 def test_a_large_constant_is_an_argument_and_not_code():
     i, table = given("i4", N), np.arange(100_000, dtype=F32)
     program = e.Program([i], [], [e.gather(e.constant(table), i)])

@@ -17,8 +17,8 @@ from . import support
 from .devices import Devices, all_devices
 from .step import JaxStep
 
-# What XLA takes to compile, in microseconds: in all, and for each node.
-PATIENCE, PATIENCE_PER_NODE = 100_000, 2_000
+# Rough microseconds: for XLA to compile, in all and for each node, and for a trip to a device.
+PATIENCE, PATIENCE_PER_NODE, ROUND_TRIP = 100_000, 2_000, 200
 NOT_HOT = "interpreted: it computes nothing from variables, and would not repay compiling"
 
 
@@ -55,7 +55,8 @@ class JaxTiers:
         self._program, self._interpreter = program, Interpreter(program, cells)
         self._compiled = JaxProgram(program, cells, all_devices())
         variables = {x for x in program.state if x.dtype.kind == "f"}
-        self._is_eager = any(not variables.isdisjoint(x.inputs) for x in program.nodes)
+        used = [*(x for node in program.nodes for x in node.inputs), *program.updates.values()]
+        self._is_eager = not variables.isdisjoint(used)
         self._trains = not variables.isdisjoint(program.updates)
         self._record = Record(name, program)
 
@@ -66,7 +67,7 @@ class JaxTiers:
         self._record.notes[NOT_HOT] = None
         interpreted = self._record.timed("interpreted", functools.partial(self._interpreter, sizes))
         patience = PATIENCE + PATIENCE_PER_NODE * len(self._program.nodes)
-        loss, lost = interpreting_cost(self._program, sizes), 0.0
+        loss, lost = interpreting_cost(self._program, sizes) - ROUND_TRIP, 0.0
 
         def counted(feeds: Sequence[Array]) -> list[Array]:
             nonlocal lost

@@ -332,6 +332,8 @@ def pictures(session, side):
     files = tf.data.Dataset.from_tensors(jpeg).repeat()
     yield "that in a dataset", batches(session, files.map(prepared).batch(8))
     yield "crop, flip and standardise", batches(session, files.map(augmented).batch(8))
+    listed = tf.data.Dataset.from_tensor_slices([jpeg] * 64).repeat()
+    yield "resize, two calls at once", batches(session, listed.map(prepared, 2).batch(8))
 
 
 @family(10_000)

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import threading
 import zlib
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 import tailrace.v1 as tf
 from tailrace.executors import settings
+from tailrace.v1.image import pillow
 
 
 @pytest.fixture
@@ -173,3 +175,53 @@ def test_a_read_beside_a_decoder_does_not_see_a_write_before_it(run):
         picture = tf.image.decode_png(saved(Image.fromarray(noise(4, 5)), "PNG"))
     run(count.initializer)
     assert [run([picture, count + 0])[1] for _ in range(2)] == [0, 1]
+
+
+@pytest.mark.parametrize("fault", ["missing", "damaged"])
+def test_parallel_decoding_keeps_order_draws_and_errors(run, tmp_path, monkeypatch, fault):
+    decode, threads = pillow.decode, set()
+    monkeypatch.setattr(settings, "threads", lambda: 2)
+    monkeypatch.setattr(
+        pillow, "decode", lambda *given: threads.add(threading.get_ident()) or decode(*given)
+    )
+    pictures = [noise(60 + n, 70) for n in range(11)]
+    for number, pixels in enumerate(pictures):
+        Image.fromarray(pixels).save(tmp_path / f"{number}", "PNG")
+    (tmp_path / "damaged").write_bytes(b"no picture")
+    names = [str(tmp_path / f"{x}") for x in (*range(11), fault, 0)]
+
+    def prepared(name):
+        return tf.image.decode_png(tf.read_file(name)), tf.random_uniform([], seed=3)
+
+    draws = []
+    for calls in None, 2:
+        dataset = tf.data.Dataset.from_tensor_slices(names).map(prepared, calls)
+        element = tf.data.make_one_shot_iterator(dataset).get_next()
+        found = [run(element) for _ in pictures]
+        assert all(np.array_equal(x, y) for (x, _), y in zip(found, pictures, strict=True))
+        draws.append([draw for _, draw in found])
+        with pytest.raises(
+            tf.errors.NotFoundError if fault == "missing" else tf.errors.InvalidArgumentError
+        ):
+            run(element)
+        assert (len(threads) > 1) == (calls == 2)
+    assert draws[0] == draws[1]
+
+
+def test_pictures_in_records_are_decoded_in_parallel(run, monkeypatch):
+    monkeypatch.setattr(settings, "threads", lambda: 2)
+    pictures = [noise(60 + n, 70) for n in range(10)]
+    records = [tf.train.Example() for _ in pictures]
+    for record, pixels in zip(records, pictures, strict=True):
+        record.features.feature["png"].bytes_list.value.append(
+            saved(Image.fromarray(pixels), "PNG")
+        )
+
+    def corner(record):
+        found = tf.parse_single_example(record, {"png": tf.FixedLenFeature([], tf.string)})
+        return tf.image.decode_png(found["png"])[:3, :3]
+
+    dataset = tf.data.Dataset.from_tensor_slices([x.SerializeToString() for x in records])
+    batches = dataset.map(corner, tf.data.experimental.AUTOTUNE).batch(10)
+    found = run(tf.data.make_one_shot_iterator(batches).get_next())
+    np.testing.assert_array_equal(found, [x[:3, :3] for x in pictures])

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from tailrace.engine import Array
+from tailrace.executors import settings
 
 from ..framework import (
     Tensor,
@@ -279,7 +280,7 @@ class Dataset:
         output_buffer_size: Any = None,
         num_threads: Any = None,
     ) -> Dataset:
-        """The other arguments, of which two are `contrib.data`'s, only schedule the work."""
+        """The last two arguments are `contrib.data`'s. Only pictures are decoded in parallel."""
         structures = []
 
         def tensors_of(returned: Any) -> list[Tensor]:
@@ -291,9 +292,18 @@ class Dataset:
             return parts
 
         function = self._function("map", map_func, tensors_of)
-        return Dataset(
-            structures[0], lambda x: function.map(x, self.stream(x)), inputs=[self, function]
-        )
+        calls = num_threads if num_parallel_calls is None else num_parallel_calls
+
+        def start(opening: Opening, asked: Array) -> Stream:
+            most = settings.threads()
+            threads = most if asked == AUTOTUNE else min(int(asked), most)
+            return function.map(opening, self.stream(opening), threads)
+
+        if calls is None:
+            return Dataset(
+                structures[0], lambda x: function.map(x, self.stream(x)), inputs=[self, function]
+            )
+        return Dataset(structures[0], start, self._counts(calls), [self, function])
 
     def filter(self, predicate: Callable[..., Any]) -> Dataset:
         def tensors_of(returned: Any) -> list[Tensor]:

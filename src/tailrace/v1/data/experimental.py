@@ -31,7 +31,9 @@ def map_and_batch(
     num_parallel_calls: Any = None,
 ) -> Transformation:
     either(num_parallel_batches=num_parallel_batches, num_parallel_calls=num_parallel_calls)
-    return lambda dataset: dataset.map(map_func).batch(batch_size, drop_remainder)
+    return lambda dataset: dataset.map(map_func, num_parallel_calls).batch(
+        batch_size, drop_remainder
+    )
 
 
 def shuffle_and_repeat(buffer_size: Any, count: Any = None, seed: Any = None) -> Transformation:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from ..runtime.schedule import Schedule
 from ..runtime.session import Session, invalid_argument
 from ..runtime.steps import STEP_TYPES, Element, kept
 from .decoders import Decoders
+from .pictures import PICTURES_A_THREAD, decode_together, early_decoder
 from .row_wise import for_rows
 from .streams import Item, Rows, Source, Stream, count_of, elements, in_pieces, slices
 
@@ -49,17 +51,17 @@ class Transform:
     def bind(self, opening: Opening) -> Callable[[Element], Element]:
         return self._whole.bind(opening)
 
-    def map(self, opening: Opening, stream: Iterable[Item]) -> Stream:
+    def map(self, opening: Opening, stream: Iterable[Item], threads: int = 1) -> Stream:
         if not self.decoders.operations:
-            return self._whole.map(opening, stream)
-        return self._decoding(opening, stream)
+            return self._whole.map(opening, stream, threads)
+        return self._decoding(opening, stream, threads)
 
-    def _decoding(self, opening: Opening, stream: Iterable[Item]) -> Stream:
+    def _decoding(self, opening: Opening, stream: Iterable[Item], threads: int) -> Stream:
         call = self.bind(opening)
         for item in in_pieces(stream):
             is_many = count_of(item) >= _FEWEST_RECORDS
             if isinstance(item, Rows) and is_many and (columns := self.decoders(item.read())):
-                yield from self._rest.map(opening, slices(columns))
+                yield from self._rest.map(opening, slices(columns), threads)
             else:
                 yield from map(call, elements([item]))
 
@@ -102,8 +104,9 @@ class _Part:
         listed = [*(x for x in results if x not in self._feeds), *self._feeds]
         self._places = list(map({x: place for place, x in enumerate(listed)}.__getitem__, results))
 
-    def bind(self, opening: Opening) -> Callable[[Element], Element]:
-        session, feeds, results = opening.session, self._feeds, self._results
+    def bind(self, opening: Opening, more: Sequence[Tensor] = ()) -> Callable[[Element], Element]:
+        """The values of `more` come first in each element."""
+        session, feeds, results = opening.session, [*more, *self._feeds], self._results
         captured = [opening.values[x] for x in self._captured]
         dtypes = [x.node.dtype for x in results]
 
@@ -113,13 +116,35 @@ class _Part:
 
         return call
 
-    def map(self, opening: Opening, stream: Iterable[Item]) -> Stream:
+    def map(self, opening: Opening, stream: Iterable[Item], threads: int) -> Stream:
         call = self.bind(opening)
         for item in stream:
             if isinstance(item, Rows) and (source := self._source(opening, item)):
                 yield Rows(source, item.numbers)
+            elif isinstance(item, Rows) and threads > 1 and self._decoder:
+                yield from self._with_threads(opening, item, self._decoder, threads)
             else:
                 yield from map(call, elements([item]))
+
+    @functools.cached_property
+    def _decoder(self) -> Operation | None:
+        return early_decoder(self._results, self._feeds)
+
+    def _with_threads(self, opening: Opening, rows: Rows, op: Operation, threads: int) -> Stream:
+        """Only rows are read ahead, as that has no effects. All but the decoding keeps its turn."""
+        call, finish = self.bind(opening), self.bind(opening, op.outputs)
+        captured, most = [opening.values[x] for x in self._captured], PICTURES_A_THREAD * threads
+        for start in range(0, len(rows.numbers), most):
+            part = rows[start : start + most]
+            try:
+                group = list(part.elements())
+            except errors.OpError:  # The rows before the bad one are good.
+                yield from map(call, part.elements())
+                continue
+            feeds = [dict(zip(self._feeds, [*x, *captured], strict=True)) for x in group]
+            pictures = decode_together(opening.session, op, feeds, threads)
+            for picture, element in zip(pictures, group, strict=True):
+                yield finish([*picture, *element]) if picture else call(element)
 
     def _source(self, opening: Opening, rows: Rows) -> Source | None:
         """The same for each epoch, so that a shuffle after `repeat` still moves only numbers."""

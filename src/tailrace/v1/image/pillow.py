@@ -62,6 +62,8 @@ def decode(data: bytes, channels: int, dtype: DType, ratio: int = 1) -> Array:
 
 def _shrunk(picture: Image.Image, mode: str, ratio: int) -> Image.Image:
     """JPEG's decoder gives grey, and small sizes, with less work than the whole."""
+    if ratio == 1 and picture.mode == mode:
+        return picture
     width, height = picture.size
     picture.draft(mode, (max(width // ratio, 1), max(height // ratio, 1)))
     size = -(-width // ratio), -(-height // ratio)

@@ -105,9 +105,9 @@ def define_host(
 
 def _decoded(meaning: Callable[..., Array], op: Operation, arrays: Sequence[Array]) -> list[Array]:
     try:
-        array = meaning(*arrays, **op.attrs)
-        if not (shape := op.outputs[0].shape).is_compatible_with(array.shape):
-            raise ValueError(f"its shape was set to {shape}, but is {array.shape}")
+        array, tensor = meaning(*arrays, **op.attrs), op.outputs[0]
+        if tensor.has_declared_shape and not tensor.shape.is_compatible_with(array.shape):
+            raise ValueError(f"its shape was set to {tensor.shape}, but is {array.shape}")
     except ValueError as error:
         raise failure_of(op, error) from None
     return [array]

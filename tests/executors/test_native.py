@@ -221,6 +221,26 @@ def test_a_size_that_once_ran_out_of_memory_can_be_tried_again(monkeypatch):
     np.testing.assert_allclose(native.bind([len(many)])([many])[0], 1e-5, rtol=1e-2)
 
 
+def test_many_short_rows_and_then_a_long_one_need_no_room_for_many_long_rows():
+    x, scratch = floats(N, e.Size(1), 2), storage.Scratch()
+    pairs = e.EXP(x @ e.swap_last_axes(x))
+    program = e.Program([x], [], [e.reduce(e.SUM, pairs * e.reduce(e.SUM, pairs, 0), [1, 2])])
+    native = NativeProgram(program, [], [10, 10], [np.ones((1, 1, 2), F32)], 1, scratch)
+    for rows, length in ((2000, 2), (1, 200), (2000, 2)):
+        [result] = native.bind([rows, length])([np.zeros((rows, length, 2), F32)])
+        assert result.tolist() == [rows * length**2] * rows
+    assert len(scratch.room(0)) < 2000 * 200**2 // 10
+
+
+def test_a_loop_never_reads_past_the_end_of_a_sequence():
+    x, y, start = floats(N, 4), floats(e.Size(1), 4), floats(4)
+    ends = e.scan(lambda given: e.Outcome([given[0] + given[1] * given[2]]), [start], [x, y], [])
+    arrays = [np.ones(shape, F32) for shape in ((3, 4), (2, 4), (4,))]
+    program = e.Program.simplified([x, y, start], [], ends.results)
+    with pytest.raises(e.EvaluationError):
+        NativeProgram(program, [], [3, 2], arrays, threads=1).bind([3, 2])(arrays)
+
+
 def test_programs_that_read_alike_find_their_own_arrays():
     x, offsets, two = floats(N, 3), e.constant([1, 2, 3], F32), e.constant(2, F32)
     for other_two in (two, e.constant(2, F32)):

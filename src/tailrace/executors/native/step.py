@@ -66,14 +66,16 @@ class NativeStep:
         self._may_be_long, self._may_never_end = False, _has_open_loop(program)
 
     def _make_room(self, sizes: Sequence[int]) -> None:
-        """Lay the temporaries out, unless they have been for sizes as large."""
+        """Lay the temporaries out, unless they have been for sizes as large.
+
+        Room for the most of each symbol so far could be far more than any one call needs.
+        """
         if self._capacity is not None and all(map(int.__le__, sizes, self._capacity)):
             return
-        capacity = list(map(max, sizes, self._capacity or sizes))
         needs = Counter[tuple[int, int]]()
         for word, copies, itemsize, dims in self.manifest.scratch:
             *outer, inner = (
-                factor * math.prod(capacity[x] for x in symbols) for factor, *symbols in dims
+                factor * math.prod(sizes[x] for x in symbols) for factor, *symbols in dims
             )
             size = math.prod(outer) * padded(inner, itemsize) * itemsize
             for chunk in range(copies):
@@ -87,8 +89,8 @@ class NativeStep:
         self._capacity = None  # Memory may run out here, or Ctrl-C be pressed.
         self._block = self._scratch.room(end)
         self._frame[list(starts)] = [address_of(self._block) + start for start in starts.values()]
-        self._may_be_long = interpreting_cost(self._program, tuple(capacity)) > LONG
-        self._capacity = capacity
+        self._may_be_long = interpreting_cost(self._program, tuple(sizes)) > LONG
+        self._capacity = tuple(sizes)
 
     def bind(self, sizes: Sequence[int]) -> Run:
         """The step for these sizes. It checks every feed before it touches any."""

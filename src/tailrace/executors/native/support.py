@@ -62,11 +62,11 @@ def obstacle(node: Node) -> str | None:
     if primitive is engine.CONCAT and not isinstance(node.shape[node.attrs["axis"]], int):
         return "its offsets are not constants"
     if primitive is engine.CUMULATIVE_SUM and not isinstance(node.shape[node.attrs["axis"]], int):
-        return "it runs down the rows"
+        return "it runs along a length that varies"
     if primitive in engine.CONVOLUTIONS and not all(
         engine.is_static(x.shape[1:]) for x in (node, *data_operands(node))
     ):
-        return "its channels are counted by the rows"
+        return "more than its number of rows varies"
     if primitive is engine.POWER and node.dtype.kind != "f":
         return "it is an integer power"
     return None
@@ -81,6 +81,9 @@ def _compound_obstacle(node: Node) -> str | None:
         trips, stacks = engine.dim_of(node.inputs[0]), bodies[0].results[node.attrs["carried"] :]
         if trips in (engine.UNKNOWN, 0) or (stacks and node.attrs["conditional"]):
             return "data decides how many trips it keeps"
+        sequences = node.inputs[1 + node.attrs["carried"] :][: node.attrs["sequences"]]
+        if any(not x.type.shape or x.shape[0] != trips for x in sequences):
+            return "a sequence may be too short for it"
     elif len({tuple(x.type for x in body.results) for body in bodies}) > 1:
         return "its sides give other shapes"
     held = [*data_operands(node), *(x for body in bodies for x in (*body.feeds, *body.results))]

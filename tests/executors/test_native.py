@@ -241,6 +241,18 @@ def test_a_loop_never_reads_past_the_end_of_a_sequence():
         NativeProgram(program, [], [3, 2], arrays, threads=1).bind([3, 2])(arrays)
 
 
+def test_a_total_that_a_loop_carries_loses_no_late_terms():
+    x, scales, start = floats(N, 200), floats(1000), floats(200)
+
+    def trip(given):
+        total, scale, x = given
+        return e.Outcome([total + e.reduce(e.SUM, x * scale, 0)])
+
+    ends = e.scan(trip, [start], [scales], [x], may_unroll=False).results
+    arrays = [np.full((1000, 200), 0.1, F32), np.ones(1000, F32), np.zeros(200, F32)]
+    np.testing.assert_allclose(run([x, scales, start], ends, arrays)[0], 1e5, rtol=1e-4)
+
+
 def test_programs_that_read_alike_find_their_own_arrays():
     x, offsets, two = floats(N, 3), e.constant([1, 2, 3], F32), e.constant(2, F32)
     for other_two in (two, e.constant(2, F32)):

@@ -41,8 +41,9 @@ class Contractions(Sources):
         uses: Counter[Node],
         sizes: Sequence[int],
         running: Mapping[Node, Buffer],
+        trips: int,
     ) -> None:
-        """`running` has the buffers of the state that may be added to in place."""
+        """`running` has the buffers of the state that so many trips may add to in place."""
         super().__init__()
         self.sizes = sizes
         self.only_sliced = _only_sliced(program, uses)
@@ -53,7 +54,8 @@ class Contractions(Sources):
         self.absorbed: set[Node] = set()
         for total, terms in _sums(program, uses).items():
             start = [x for x in terms if x in running and program.updates.get(x) is total]
-            group = [*start[: uses[total] == 1], *filter(self._can_run_on, terms)]
+            start = start if uses[total] == 1 else []
+            group = [*start, *(x for x in terms if self._can_run_on(x, trips if start else 1))]
             if len(group) > 1:
                 self.totals |= dict.fromkeys(group, running.get(group[0]) or temporary(total))
                 self.continuing.update(group[1:])
@@ -63,9 +65,9 @@ class Contractions(Sources):
         shape = node.inputs[0].shape
         return math.prod(engine.resolve(shape[axis], self.sizes) for axis in node.attrs["axes"])
 
-    def _is_long(self, node: Node) -> bool:
+    def _is_long(self, node: Node, trips: int = 1) -> bool:
         is_narrow = node.primitive is engine.SUM and node.dtype == np.float32
-        return is_narrow and self._terms(node) > engine.LONGEST_NARROW_SUM
+        return is_narrow and self._terms(node) * trips > engine.LONGEST_NARROW_SUM
 
     def _is_written_out(self, node: Node) -> bool:
         """Rows and the last axis may be wanted for the lanes, so they stay loops."""
@@ -73,10 +75,10 @@ class Contractions(Sources):
         is_inner = all(0 < i < len(shape) - 1 and isinstance(shape[i], int) for i in axes)
         return is_inner and shape[-1] != 1 and self._terms(node) <= MOST_WRITTEN_OUT
 
-    def _can_run_on(self, node: Node) -> bool:
+    def _can_run_on(self, node: Node, trips: int) -> bool:
         """Whether a node's kernel can add to what a buffer already holds."""
         if node.primitive is engine.SUM:
-            return not self._is_long(node) and not self._is_written_out(node)
+            return not self._is_long(node, trips) and not self._is_written_out(node)
         return node.primitive is engine.MATMUL
 
     def fold(

@@ -52,10 +52,10 @@ class Rules(Contractions):
     """A method for each primitive that is not elementwise, by its name."""
 
     def __init__(
-        self, program: Program, sizes: Sequence[int], running: Mapping[Node, Buffer]
+        self, program: Program, sizes: Sequence[int], running: Mapping[Node, Buffer], trips: int
     ) -> None:
         self.uses = _count_uses(program)
-        super().__init__(program, self.uses, sizes, running)
+        super().__init__(program, self.uses, sizes, running, trips)
         self.read_back = _read_back(program, self.uses)
         self.given: dict[Node, Source] = {}
         self.sparse: set[Node] = set()

@@ -59,7 +59,7 @@ def _without_unused(kernels: Sequence[Kernel]) -> list[Kernel]:
 class _Translation(Rules):
     """A whole Program, or a body, whose state is what its loop carries.
 
-    `results` are the places that the results are written to.
+    `results` are the places that the results are written to, and `trips` the most that are planned.
     """
 
     def __init__(
@@ -70,10 +70,11 @@ class _Translation(Rules):
         feeds: Mapping[Node, Source],
         state: Mapping[Node, Buffer],
         results: Sequence[Source],
+        trips: int = 1,
     ) -> None:
         # A run that fails must change nothing, so only what a loop carries may be added to early.
         running = {x: buffer for x, buffer in state.items() if buffer.role is Role.TEMPORARY}
-        super().__init__(program, sizes, running)
+        super().__init__(program, sizes, running, trips)
         self.state, self.bundles = state, dict[Node, list[Source]]()
         self.array_numbers = array_numbers
         for x, number in array_numbers.items():
@@ -124,7 +125,8 @@ class _Translation(Rules):
         trip = Program([*feeds], [*buffers], body.results[carried:], updates, body.effects)
         # The trip lists its nodes in another order than the body, which the loader goes by.
         numbers, rows = _array_numbers(body, self.array_numbers[node]), list(map(row, stacks))
-        self.inside(block, _Translation(trip, self.sizes, numbers, feeds, buffers, rows))
+        most = engine.resolve(trips, self.sizes)
+        self.inside(block, _Translation(trip, self.sizes, numbers, feeds, buffers, rows, most))
         self.bundles[node] = [*ends, *stacks]
         return _NO_VALUE
 

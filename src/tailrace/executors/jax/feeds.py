@@ -15,7 +15,7 @@ from .devices import Devices
 from .rules import Value
 
 WORD = np.dtype(np.uint32)
-LARGEST_PACKED = 1 << 18  # In bytes. A transfer costs about as much as copying so many.
+LARGEST_PACKED = 1 << 18  # In bytes. For a larger feed, the copy would outweigh a transfer.
 
 
 class Route:

@@ -35,9 +35,11 @@ def _lowest(start: Value, size: int, step: int) -> Value:
     return start + min((size - 1) * step, 0)
 
 
-def _fits(start: Value, size: int, whole: int, step: int) -> Value:
-    lowest = _lowest(start, size, step)
-    return size == 0 or (lowest >= 0) & (lowest <= whole - span(size, abs(step)))
+def _fits(part: Value, whole: Value, start: Value, axis: int, step: int) -> Value:
+    size = part.shape[axis]
+    lowest, spare = _lowest(start, size, step), whole.shape[axis] - span(size, abs(step))
+    fits = size == 0 or (lowest >= 0) & (lowest <= spare)
+    return fits if isinstance(fits, jax.Array) else bool(fits)
 
 
 def _slice(x: Value, start: Value, size: Value, axis: int, step: int) -> Value:
@@ -173,13 +175,10 @@ def condition(node: engine.Node, out: Value, *operands: Value) -> Value:
     match node.primitive, operands:
         case engine.CHECK, (_, holds, *_):
             return jnp.all(holds)
-        case engine.SLICE | engine.SPREAD, (x, start, _):
-            axis, (part, whole) = (
-                node.attrs["axis"],
-                (out, x)[:: 1 if node.primitive is engine.SLICE else -1],
-            )
-            fits = _fits(start, part.shape[axis], whole.shape[axis], node.attrs["step"])
-            return fits if isinstance(fits, jax.Array) else bool(fits)
+        case engine.SLICE, (x, start, _):
+            return _fits(out, x, start, **node.attrs)
+        case engine.SPREAD, (x, start, _):
+            return _fits(x, out, start, **node.attrs)
         case engine.POWER, (_, exponent) if node.dtype.kind == "i":
             return jnp.all(exponent >= 0)
     return jnp.isfinite(out).all() if node.primitive in MAY_NOT_CONVERGE else True

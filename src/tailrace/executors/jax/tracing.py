@@ -13,8 +13,6 @@ from tailrace.engine import Node, Program
 
 from .rules import RULES, Value, condition
 
-TRIPS_AT_ONCE = 1
-
 
 class Trace:
     """`values` has each node's value. `holds` is false if the interpreter might have raised.
@@ -104,6 +102,6 @@ class Trace:
             last, holds = lax.while_loop(lambda x: x[0][0] & x[1], lambda x: trip(x, ())[0], start)
         else:
             rows = [x[: int(count)] for x in rest[:sequences]]
-            (last, holds), stacks = lax.scan(trip, start, rows, int(count), reverse, TRIPS_AT_ONCE)
+            (last, holds), stacks = lax.scan(trip, start, rows, int(count), reverse)
         self._require(holds if self._body_can_fail else True)
         return [*last, *stacks]

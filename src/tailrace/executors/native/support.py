@@ -9,8 +9,9 @@ import numpy as np
 from tailrace import engine
 from tailrace.engine import Node, Shape
 
+from ..regions import LEAVES
+
 DTYPES = frozenset(map(np.dtype, "?bhiqBHIQfd"))
-LEAVES = (engine.PARAMETER, engine.CONSTANT, engine.EXTENT)
 REDUCTIONS = {engine.SUM: "add", engine.PRODUCT: "multiply", engine.MAX: "max", engine.MIN: "min"}
 VIEWS = (engine.RESHAPE, engine.TRANSPOSE, engine.BROADCAST, engine.SLICE, engine.WINDOWS)
 SPREADS = (engine.SPREAD, engine.OVERLAP_ADD, engine.RANDOM_WORDS)

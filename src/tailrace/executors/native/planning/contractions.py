@@ -53,6 +53,7 @@ class Contractions(Sources):
         self.continuing: set[Node] = set()
         self.absorbed: set[Node] = set()
         for total, terms in _sums(program, uses).items():
+            # A carried total lacks the threads' parts until its loop ends, so nothing may read it.
             start = [x for x in terms if x in running and program.updates.get(x) is total]
             start = start if uses[total] == 1 else []
             group = [*start, *(x for x in terms if self._can_run_on(x, trips if start else 1))]

@@ -81,7 +81,8 @@ def _transposed(sources: Sources, node: Node) -> Source | None:
     """Each phase is a plain convolution of the response, with some of the filter's taps."""
     image, filter, response = engine.sides(node)
     sizes, places = (engine.concrete(x.shape[1:-1]) for x in (image, response))
-    window, (strides, dilations) = engine.concrete(filter.shape[:-2]), _steps(node)
+    window = engine.concrete(filter.shape[:-2])
+    strides, dilations = node.attrs["strides"], node.attrs["dilations"]
     befores = [before for before, _ in node.attrs["padding"]]
     is_regular = all(
         k >= s and n >= 2 * s and 1 in (s, d)
@@ -116,10 +117,6 @@ def _transposed(sources: Sources, node: Node) -> Source | None:
         target = element(buffer, node.shape, [row, *at, input])
         _multiply(sources, target, factors, [row, *positions], input, [*numbers, output])
     return loaded(buffer, node.shape)
-
-
-def _steps(node: Node) -> tuple[Sequence[int], Sequence[int]]:
-    return node.attrs["strides"], node.attrs["dilations"]
 
 
 def _indices(shape: engine.Shape) -> list[Index]:

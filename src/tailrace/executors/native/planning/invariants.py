@@ -35,8 +35,7 @@ def _may_leave(kernel: Kernel, block: Block, writers: Counter[Buffer]) -> bool:
     if block.trips == 1 or kernel.blocks[-1] is not block or kernel.checks:
         return False
     [target] = kernel.writes
-    found = [*kernel.accesses, *parts(kernel.statements[0].value)]
-    found += [part for choice in target.choices for part in parts(choice)]
+    found = [*parts(target), *parts(kernel.statements[0].value)]
     indices = [i for x in found if isinstance(x, Access) for i in x.indices]
     indices += [x.of for x in found if isinstance(x, Position) and isinstance(x.of, Index)]
     return (

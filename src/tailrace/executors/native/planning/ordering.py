@@ -32,9 +32,8 @@ def assign_levels(
 class _Touch(NamedTuple):
     thing: Hashable
     writes: bool
-    tiles: (
-        Hashable  # Tasks that agree on this need only each other's matching tiles. None never does.
-    )
+    # Tasks that agree on this need only each other's matching tiles. None never does.
+    tiles: Hashable
 
 
 def _touches(task: Task, label: Hashable) -> list[_Touch]:

@@ -98,11 +98,10 @@ class _Scheduler:
             axes = [axis for axis in kernel.axes if self.labels[axis] in ranks]
             if isinstance(kernel, Scattering):
                 axes = [axis for axis in axes if kernel.writes[0].dimension_of(axis) is not None]
+            ranked = sorted(axes, key=lambda axis: ranks[self.labels[axis]])
             if kernel.folds_into_part:  # Threads keep partial sums of whole buffers only.
-                axes = [axis for axis in axes if axis in kernel.writes[0].axes]
-            first = min(axes, key=lambda a: ranks[self.labels[a]], default=None)
-            if kernel.folds_into_part:
-                return Task(kernel, first)
+                return Task(kernel, next((x for x in ranked if x in kernel.writes[0].axes), None))
+            first = next(iter(ranked), None)
             if isinstance(kernel, Product) and self.costs.points(kernel.summed) > LONGEST_WHOLE_SUM:
                 # Tile by tile, the late terms of a long sum are not lost to rounding.
                 return Task(kernel, next((x for x in kernel.summed if x in axes), first))

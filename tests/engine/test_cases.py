@@ -7,6 +7,7 @@ from tailrace.executors.interpreter import Interpreter
 from tailrace.executors.native import support
 from tailrace.executors.native.codegen.arithmetic import RULES
 from tailrace.executors.native.regions import NativeProgram
+from tailrace.executors.storage import Scratch
 
 AWKWARD_ROWS = (0, 1, 15, 17, 1003)
 TINY = np.finfo("f4").tiny  # Native code flushes what is smaller.
@@ -63,11 +64,14 @@ def test_native_agrees_with_interpreter(name, bits, dtype, planned_rows, monkeyp
     program = e.Program.simplified(parameters, [], [result, *(g for g in grads if g is not None)])
     random = np.random.default_rng(1)
     sample = [x.draw(random, 50, dtype) for x in inputs]
-    native = NativeProgram(program, [], [planned_rows], sample, threads=3)
+    scratch = Scratch()
+    native = NativeProgram(program, [], [planned_rows], sample, threads=3, scratch=scratch)
     for rows in AWKWARD_ROWS:
         arrays = [x.draw(random, rows, dtype) for x in inputs]
         expected = Interpreter(program, [])([rows], arrays)
-        for actual, wanted in zip(native.bind([rows])(arrays), expected, strict=True):
+        run = native.bind([rows])
+        scratch.room(0)[:] = 255  # NaN, for any kernel that counts on what it did not write.
+        for actual, wanted in zip(run(arrays), expected, strict=True):
             if wanted.dtype.kind == "f":
                 scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
                 np.testing.assert_allclose(actual, wanted, 1e-4, 2e-5 * scale + TINY, strict=True)

@@ -327,6 +327,11 @@ CASES = {
         (1, 20),
         whole(N, low=0, high=1),
     ),
+    "gather, each from its own offset": (
+        lambda x, offsets: e.GATHER(x, offsets + e.iota(rows(offsets), "i8")),
+        (1020,),
+        whole(N, dtype="i8", low=0),
+    ),
     "gather rows": (lambda x: e.gather(x * 2, rows_reversed(x)), (N, 5)),
     "windows": (lambda x: e.windows(x, [2, 3], [2, 1], [1, 2]), (N, 5, 7, 3)),
     "pooling": (

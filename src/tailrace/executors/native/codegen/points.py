@@ -132,8 +132,11 @@ class Point:
         if inner is None or access.axes.count(lanes) != 1:
             return None
         match access.indices[inner].chosen:
-            case Apply("add", (start, Position(Index() as moved))) if (lanes, 1) in moved.terms:
-                first = self.value(start).resized(I64) + self.scope.value(moved, self.at)
+            # A gather's indices may look alike, but start anew in each lane, or wrap round.
+            case Apply("add", (start, Position(Index() as moved)), dtype) if (
+                (lanes, 1) in moved.terms and lanes not in axes_of(start) and dtype == I64
+            ):
+                first = self.value(start) + self.scope.value(moved, self.at)
             case _:
                 return None
         end = self.code.integer(length_of(self.code, access.buffer.shape[inner]))

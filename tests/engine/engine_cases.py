@@ -329,7 +329,7 @@ CASES = {
     ),
     "gather, each from its own offset": (
         lambda x, offsets: e.GATHER(x, offsets + e.iota(rows(offsets), "i8")),
-        (1020,),
+        whole(1020),  # With a gradient, the indices would be stored for their second use.
         whole(N, dtype="i8", low=0),
     ),
     "gather rows": (lambda x: e.gather(x * 2, rows_reversed(x)), (N, 5)),

@@ -32,6 +32,7 @@ QUARTER_TURN, LARGEST_REDUCED = (
 # (sin(r) - r) / r**3 and (cos(r) - 1) / r**2 in powers of r**2, for |r| <= pi / 4.
 SINE_TAIL = (-0.00019582856, 0.008332725, -0.16666664)
 COSINE_TAIL = (2.4542896e-05, -0.0013888279, 0.041666664, -0.5)
+ATANH_TAIL = (0.26851502, 0.2823662, 0.4000756, 0.6666664)  # 2 (atanh(s) - s) / s**3, for s <= 1/3.
 ROUNDER = 1.5 * 2**23  # Adding this leaves a float32's nearest integer in its low bits.
 
 
@@ -175,6 +176,18 @@ def _log1p(x: Value) -> Value:
     return _signed_as(x, _log(rounded) + x.code.select(lost.equals(lost), lost, 0))
 
 
+def _softplus(x: Value) -> Value:
+    small = RULES["exp"](-_abs(x))
+    if x.dtype != F32:
+        return _larger(x, 0) + _library("log1p", small)
+    # log(1 + t) = 2 atanh(t / (2 + t)), and a t of at most 1 needs no exponent taken out.
+    doubled = small / x.code.fma(small, 0.5, 1.0)
+    square = doubled * doubled * 0.25
+    return _larger(x, 0) + x.code.fma(
+        doubled * square * 0.5, _polynomial(square, ATANH_TAIL), doubled
+    )
+
+
 def _wave(name: str, x: Value) -> Value:
     """The cosine is the sine a quarter of a turn on."""
     code = x.code
@@ -267,7 +280,7 @@ RULES: dict[str, Callable[..., Value]] = {
     "log1p": _inline_float32("log1p", _log1p),
     "tanh": _inline_float32("tanh", _tanh),
     "sigmoid": lambda x: 1 / (RULES["exp"](-x) + 1.0),
-    "softplus": lambda x: _larger(x, 0) + RULES["log1p"](RULES["exp"](-_abs(x))),
+    "softplus": _softplus,
     "sin": _inline_float32("sin", functools.partial(_wave, "sin")),
     "cos": _inline_float32("cos", functools.partial(_wave, "cos")),
     "arctan2": lambda y, x: _library("atan2", y, x),

@@ -134,7 +134,7 @@ def test_the_profile_says_what_was_interpreted_and_why(compilations, monkeypatch
     learner(lambda x, w: e.CUMULATIVE_SUM(x @ w, axis=0))[0](batch(9))
     report = profile.report()
     assert report.startswith("step fed float32[n0, 30]")
-    assert "interpreted: cumulative_sum: it runs down the rows" in report
+    assert "interpreted: cumulative_sum: it runs along a length that varies" in report
     assert "native: " in report
 
 

@@ -276,7 +276,8 @@ class Enclosure:
             state, trips[trip] = results[:carried], results[carried:]
         if not trips:
             types = [x.type for x in body.results[carried:]]
-            shapes = [(0, *e.concrete(x.shape, self.sizes)) for x in types]
+            known = ([0 if n == e.UNKNOWN else n for n in x.shape] for x in types)
+            shapes = [(0, *e.concrete(shape, self.sizes)) for shape in known]
             return [*state, *map(exactly, map(np.zeros, shapes, (x.dtype for x in types)))]
         columns = zip(*(trips[trip] for trip in sorted(trips)), strict=True)
         return [*state, *(Bounds(*map(np.stack, zip(*x, strict=True))) for x in columns)]

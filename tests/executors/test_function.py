@@ -218,3 +218,25 @@ def test_a_child_that_is_forked_during_another_threads_product_can_multiply():
     has_begun.wait()
     with multiprocessing.get_context("fork").Pool(1) as children:
         assert children.apply_async(product_in_a_child).get(timeout=30) == 100
+
+
+@pytest.mark.parametrize(
+    ("trips", "calls", "compiles"), [(3, 5, False), (1000, 5, True), (10**7, 1, True)]
+)
+def test_a_loop_is_compiled_for_the_trips_that_it_makes(compilations, trips, calls, compiles):
+    cell = Cell((), np.dtype("i8"))
+
+    def trace(types):
+        count, total = e.parameter(types[0]), e.parameter(e.type_of(cell.array))
+
+        def trip(given):
+            _, left, so_far = given
+            return e.Outcome([left > 1, left - 1, so_far + left])
+
+        new = e.while_loop(trip, [count > 0, count, total], []).results[2]
+        return Traced(e.Program.simplified([count], [total], [], {total: new}), [cell])
+
+    function = Function(trace, [False], "loop")
+    for _ in range(calls):
+        function([np.array(trips, "i8")])
+    assert (cell.array, bool(compilations)) == (calls * trips * (trips + 1) // 2, compiles)

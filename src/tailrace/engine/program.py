@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from .bundles import seal
@@ -63,6 +63,13 @@ class Program:
     def is_determined(self) -> bool:
         """Whether the feeds' shapes settle every shape."""
         return all(is_determined(node.type.shape) for node in self.nodes)
+
+    def walk(self) -> Iterator[Node]:
+        """Its nodes, and those of every body within it."""
+        for node in self.nodes:
+            yield node
+            for body in bodies(node):
+                yield from body.walk()
 
     @property
     def arrays(self) -> list[Node]:

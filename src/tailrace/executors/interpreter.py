@@ -30,16 +30,24 @@ Evaluate: TypeAlias = Callable[[Sequence[int], Sequence[Array]], list[Array]]
 
 
 class Interpreter:
-    """Calling it gives the results, as new arrays, and stores the updates in the cells."""
+    """Calling it gives the results, as new arrays, and stores the updates in the cells.
 
-    def __init__(self, program: Program, cells: Sequence[Cell]) -> None:
+    `on_trip` is told of each body of a loop or a branch that is about to run.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        cells: Sequence[Cell],
+        on_trip: Callable[[Program], None] | None = None,
+    ) -> None:
         cell_of, in_place = dict(zip(program.state, cells, strict=True)), row_updates(program)
         scatters = dict.fromkeys(node for nodes in in_place.values() for node in nodes)
         whole = {old: new for old, new in program.updates.items() if old not in in_place}
         outputs = [*program.results, *whole.values(), *(x for s in scatters for x in s.inputs[1:])]
         nodes = [node for node in program.nodes if node not in scatters]
         inputs, xp = [*program.feeds, *program.state], Arrays(evenly=bool(program.updates))
-        self._evaluate = Evaluator(inputs, nodes, outputs, xp)
+        self._evaluate = Evaluator(inputs, nodes, outputs, xp, on_trip and _announcing(xp, on_trip))
         self._cells = cells
         self._updated = [cell_of[old] for old in whole]
         self._scatters = {cell_of[old]: [x.primitive for x in in_place[old]] for old in in_place}
@@ -56,6 +64,19 @@ class Interpreter:
         if stores:
             store_together(stores)
         return results
+
+
+def _announcing(xp: Arrays, on_trip: Callable[[Program], None]) -> Callable[[Program], Evaluate]:
+    def prepare(body: Program) -> Evaluate:
+        evaluate = Evaluator(body.feeds, body.nodes, body.results, xp, _announcing(xp, on_trip))
+
+        def announced(sizes: Sequence[int], feeds: Sequence[Array]) -> list[Array]:
+            on_trip(body)
+            return evaluate(sizes, feeds)
+
+        return announced
+
+    return prepare
 
 
 class Evaluator:

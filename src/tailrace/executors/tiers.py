@@ -1,7 +1,7 @@
 """When to stop interpreting a Program and compile it.
 
 The executors round differently, so the moment must be the same in every run of a script. It is
-worked out from the Program and its sizes alone, never from a clock or from what is cached.
+worked out from the Program, its sizes and its loops' trips, never from a clock or from the cache.
 """
 
 from __future__ import annotations
@@ -55,6 +55,22 @@ def expecting(calls: int) -> Iterator[None]:
         _coming_calls.reset(token)
 
 
+class _TooManyTrips(Exception):
+    pass
+
+
+class _Trips:
+    """What the trips of loops cost in one call, where only the data tells how many there are."""
+
+    def __init__(self) -> None:
+        self.cost, self.limit = 0.0, math.inf
+
+    def count(self, body: Program) -> None:
+        self.cost += NODE_COST * len(body.nodes)
+        if self.cost > self.limit:
+            raise _TooManyTrips
+
+
 class Tiers:
     """A Program, with the interpreter and whatever native code it has earned."""
 
@@ -62,7 +78,10 @@ class Tiers:
         self, program: Program, cells: Sequence[Cell], name: str, scratch: Scratch, executor: str
     ) -> None:
         self._program, self._cells, self._scratch = program, cells, scratch
-        self._interpreter = Interpreter(program, cells)
+        self._trips = _Trips()
+        self._interpreter = Interpreter(
+            program, cells, self._trips.count if has_open_loop(program) else None
+        )
         self._compiled: dict[Sizes, NativeProgram] = {}
         self._record = Record(name, program)
         self._calls, self._lost = 0, 0.0
@@ -100,6 +119,9 @@ class Tiers:
             x.dtype.kind == "f" and x in self._program.reads for x in self._program.updates
         )
 
+        calls_python = any(node.primitive is engine.HOST for node in self._program.walk())
+        longest_call = math.inf if calls_python else patience * FIRST_CALL_PATIENCE
+
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:
                 self._calls, self._lost = self._calls + 1, self._lost + loss
@@ -107,7 +129,14 @@ class Tiers:
                 is_repeated = trains or self._calls + coming >= FEWEST_CALLS
                 needed = patience * (1 if is_repeated else FIRST_CALL_PATIENCE)
                 if self._lost + coming * loss < needed and (known or self._executor == "auto"):
-                    return run(feeds)
+                    self._trips.limit = longest_call
+                    try:
+                        return run(feeds)
+                    except _TooManyTrips:
+                        pass  # Nothing has been stored, so native code can start again.
+                    finally:
+                        self._lost += self._trips.cost
+                        self._trips.cost, self._trips.limit = 0, math.inf
                 self._record.timed("compiled", functools.partial(self._compile, sizes))(feeds)
             settle(final := self.bind(sizes, settle))
             return final(feeds)
@@ -147,6 +176,15 @@ def interpreting_cost(program: Program, sizes: Sizes) -> float:
     return cost
 
 
+def has_open_loop(program: Program) -> bool:
+    """Whether data decides how long it runs, so that no estimate holds."""
+    return any(x.primitive is engine.LOOP and _is_open(x) for x in program.walk())
+
+
+def _is_open(loop: Node) -> bool:
+    return bool(loop.attrs["conditional"] or engine.dim_of(loop.inputs[0]) == engine.UNKNOWN)
+
+
 def _terms(node: Node) -> engine.Shape:
     """The lengths that multiply to a product's count of multiply-adds."""
     if node.primitive is engine.MATMUL:
@@ -161,9 +199,7 @@ def _expected_runs(node: Node, sizes: Sizes) -> float:
     """Of each body of a loop or a branch."""
     if node.primitive is engine.COND:
         return 0.5
-    trips = engine.dim_of(node.inputs[0])
-    is_open = node.attrs["conditional"] or trips == engine.UNKNOWN
-    return USUAL_TRIPS if is_open else engine.resolve(trips, sizes)
+    return USUAL_TRIPS if _is_open(node) else engine.resolve(engine.dim_of(node.inputs[0]), sizes)
 
 
 def _distance(a: Sizes, b: Sizes) -> float:

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from tailrace.engine import Array, EvaluationError, Node, Program, bodies, concrete, type_of
+from tailrace.engine import Array, EvaluationError, Node, Program, concrete, type_of
 
 from ..interpreter import Interpreter, Run
 from ..storage import LINE, Cell, Scratch, address_of, padded
-from ..tiers import interpreting_cost
+from ..tiers import has_open_loop, interpreting_cost
 from . import frame, llvm
 from .interrupts import SILENT, interruptible
 from .manifest import Manifest, Outlook
@@ -63,7 +63,7 @@ class NativeStep:
             self._frame[word] = address_of(cells[number].array)
         self._capacity: Sequence[int] | None = None
         self._scratch, self._block = scratch, scratch.room(0)
-        self._may_be_long, self._may_never_end = False, _has_open_loop(program)
+        self._may_be_long, self._may_never_end = False, has_open_loop(program)
 
     def _make_room(self, sizes: Sequence[int]) -> None:
         """Lay the temporaries out, unless they have been for sizes as large.
@@ -138,14 +138,6 @@ class NativeStep:
         """One that is not read may be anything: a branch is given its other side's operands."""
         pairs, reads = zip(feeds, self._program.feeds, strict=True), self._program.reads
         return [_fitted(x, node, sizes) if node in reads else x for x, node in pairs]
-
-
-def _has_open_loop(program: Program) -> bool:
-    """Whether data decides how long it runs, so that no estimate holds."""
-    return any(
-        node.attrs.get("conditional") or any(map(_has_open_loop, bodies(node)))
-        for node in program.nodes
-    )
 
 
 def _fitted(value: Any, node: Node, sizes: Sequence[int]) -> Array:

@@ -7,6 +7,7 @@ They are primitives, and not products of windows, since the windows need never b
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -19,7 +20,7 @@ from .node import Node, Primitive
 from .sizes import as_node, length, lengths, total
 from .slices import spread, take
 from .types import Shape, ShapeError, show, unify
-from .windows import Steps, added_windows, overlap_add, window_view, windowed, windows
+from .windows import Steps, add_to_windows, overlap_add, window_view, windowed, windows
 
 Padding: TypeAlias = tuple[tuple[int, int], ...]
 WINDOW_ELEMENTS_AT_ONCE = 1 << 20
@@ -56,11 +57,17 @@ def _filter(image: Shape, response: Shape, window: Steps, **attrs: Any) -> Shape
     return filter
 
 
-def _row_blocks(response: Shape, filter: Shape) -> Iterator[slice]:
-    rows, *places, _ = integers(response)
-    each = math.prod(places) * math.prod(integers(filter[:-1]))
-    step = max(WINDOW_ELEMENTS_AT_ONCE // max(each, 1), 1)
-    return (slice(start, start + step) for start in range(0, rows, step))
+def _blocks(response: Shape, filter: Shape) -> Iterator[tuple[slice, ...]]:
+    """Runs of rows, or of the places within a large one, whose windows are few enough to copy."""
+    steps, each = [], max(math.prod(integers(filter[:-1])), 1)
+    for size in reversed(sizes := integers(response[:-1])):
+        steps.append(max(WINDOW_ELEMENTS_AT_ONCE // each, 1))
+        each *= max(size, 1)
+    runs = (
+        [slice(start, start + step) for start in range(0, size, step)]
+        for size, step in zip(sizes, reversed(steps), strict=True)
+    )
+    return itertools.product(*runs)
 
 
 def _matrix(x: Any, row_axes: int) -> Any:
@@ -68,37 +75,41 @@ def _matrix(x: Any, row_axes: int) -> Any:
 
 
 def _patches(image: Any, window: Steps, strides: Steps, dilations: Steps, padding: Padding) -> Any:
-    """A matrix with a row for each window."""
     padded = np.pad(image, [(0, 0), *padding, (0, 0)]) if np.any(padding) else image
-    return _matrix(window_view(padded, window, strides, dilations), len(window) + 1)
+    return window_view(padded, window, strides, dilations)
 
 
 def _convolve(xp: Any, image: Any, filter: Any, **attrs: Any) -> Any:
     response = np.empty(integers(_response(image.shape, filter.shape, **attrs)), image.dtype)
-    for rows in _row_blocks(response.shape, filter.shape):
-        product = xp.matmul(_patches(image[rows], filter.shape[:-2], **attrs), _matrix(filter, -1))
-        response[rows] = product.reshape(response[rows].shape)
+    patches = _patches(image, filter.shape[:-2], **attrs)
+    for block in _blocks(response.shape, filter.shape):
+        product = xp.matmul(_matrix(patches[block], len(block)), _matrix(filter, -1))
+        response[block] = product.reshape(response[block].shape)
     return response
 
 
 def _convolve_transposed(xp: Any, response: Any, filter: Any, *spatial: Any, **attrs: Any) -> Any:
-    shape = integers(_image(response.shape, filter.shape, integers(spatial), **attrs))
-    image, padding = np.empty(shape, response.dtype), attrs.pop("padding")
-    inside = [slice(before, before + n) for (before, _), n in zip(padding, shape[1:], strict=False)]
-    for rows in _row_blocks(response.shape, filter.shape):
-        product = xp.matmul(_matrix(response[rows], -1), _matrix(filter, -1).T)
-        patches = product.reshape(*response[rows].shape[:-1], *filter.shape[:-1])
-        image[rows] = added_windows(patches, padded_lengths(shape[1:], padding), **attrs)[
-            :, *inside
-        ]
-    return image
+    rows, *sizes, inputs = integers(
+        _image(response.shape, filter.shape, integers(spatial), **attrs)
+    )
+    padding = attrs.pop("padding")
+    padded = np.zeros(
+        integers((rows, *padded_lengths(tuple(sizes), padding), inputs)), response.dtype
+    )
+    patches = window_view(padded, filter.shape[:-2], **attrs)
+    for block in _blocks(response.shape, filter.shape):
+        product = xp.matmul(_matrix(response[block], -1), _matrix(filter, -1).T)
+        add_to_windows(patches[block], product.reshape(patches[block].shape))
+    inside = (slice(before, before + n) for (before, _), n in zip(padding, sizes, strict=True))
+    return padded[:, *inside]
 
 
 def _filter_gradient(xp: Any, image: Any, response: Any, window: Steps, **attrs: Any) -> Any:
     filter = np.zeros(integers(_filter(image.shape, response.shape, window, **attrs)), image.dtype)
-    for rows in _row_blocks(response.shape, filter.shape):
-        patches = _patches(image[rows], window, **attrs)
-        filter += xp.matmul(patches.T, _matrix(response[rows], -1)).reshape(filter.shape)
+    patches = _patches(image, window, **attrs)
+    for block in _blocks(response.shape, filter.shape):
+        product = xp.matmul(_matrix(patches[block], len(block)).T, _matrix(response[block], -1))
+        filter += product.reshape(filter.shape)
     return filter
 
 

@@ -79,11 +79,9 @@ def _overlapped(patches: Shape, spatial: Shape, strides: Steps, dilations: Steps
     return shape
 
 
-def added_windows(patches: Any, spatial: Shape, strides: Steps, dilations: Steps) -> Any:
-    shape = _overlapped(patches.shape, integers(spatial), strides, dilations)
-    result, window = np.zeros(integers(shape), patches.dtype), _window_of(patches.shape)
-    view = window_view(result, window, strides, dilations)
-    # Elements overlap neither within one window nor at one offset: loop over the fewer.
+def add_to_windows(view: Any, patches: Any) -> None:
+    """Elements overlap neither within one window nor at one offset: loop over the fewer."""
+    window = _window_of(patches.shape)
     places = view.shape[1 : len(window) + 1]
     skipped, loop = (
         (1, places) if math.prod(places) < math.prod(window) else (len(window) + 1, window)
@@ -91,6 +89,12 @@ def added_windows(patches: Any, spatial: Shape, strides: Steps, dilations: Steps
     for position in np.ndindex(loop):
         index = (*[slice(None)] * skipped, *position)
         view[index] += patches[index]
+
+
+def _overlap_add(xp: Any, patches: Any, *spatial: Any, strides: Steps, dilations: Steps) -> Any:
+    shape = _overlapped(patches.shape, integers(spatial), strides, dilations)
+    result = np.zeros(integers(shape), patches.dtype)
+    add_to_windows(window_view(result, _window_of(patches.shape), strides, dilations), patches)
     return result
 
 
@@ -100,7 +104,7 @@ OVERLAP_ADD: Primitive = Primitive(
         patches.shape, shape_from(spatial), **attrs
     ),
     dtype=lambda patches, *spatial, **_: common_dtype([patches], NUMBERS),
-    evaluate=lambda xp, patches, *spatial, **attrs: added_windows(patches, spatial, **attrs),
+    evaluate=_overlap_add,
     gradient=lambda grad, out, patches, *spatial, strides, dilations: [
         windows(grad, _window_of(patches.shape), strides, dilations)
     ],

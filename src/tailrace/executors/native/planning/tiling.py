@@ -14,7 +14,7 @@ VECTOR_GRANULE = 16  # Shares that start at multiples of this have whole vectors
 # Tiles are multiples of these, to make whole register tiles: with lanes along the loop, or not.
 LANES_STEP, ROWS_STEP = 48, 12
 LONG_TILE, LONGEST_TILE = 288, 768
-SLIGHT_SHARE = 0.005
+SLIGHT_SHARE, MINOR_SHARE = 0.005, 0.1
 MOST_TILE_BYTES = 48 << 20
 # Where two cores write halves of one row, each one's prefetcher takes lines from the other.
 CYCLES_PER_SHARED_ROW = 200
@@ -118,11 +118,13 @@ def _tile(
         for kernel, axis in tasks
         if isinstance(kernel, Product) and axis
     }
-    if unit_bytes * ROWS_STEP > L2_BYTES:
-        # A small dense layer after convolutions is not worth spilling their pictures for.
-        work = {task: costs.points(task.kernel.axes) for task in products}
-        least_work = sum(work.values()) * SLIGHT_SHARE
-        products = {x: rows for x, rows in products.items() if rows > 1 or work[x] >= least_work}
+    work = {task: costs.points(task.kernel.axes) for task in products}
+    dense_share = sum(work[x] for x in work if products[x] == 1) / max(sum(work.values()), 1)
+    if unit_bytes * ROWS_STEP > L2_BYTES and work and dense_share < MINOR_SHARE:
+        # Dense layers beside convolutions get no more pictures than they need to be bearable.
+        if dense_share >= SLIGHT_SHARE and not has_lanes:
+            return ROWS_STEP
+        products = {task: rows for task, rows in products.items() if rows > 1}
     room, least, scale = L1_BYTES, 1, ROWS_STEP
     if products:
         room, scale = L2_BYTES // 2, min(products.values())

@@ -9,9 +9,10 @@ import numpy as np
 
 from tailrace.engine import Array, Node, Program
 
-from ..interpreter import Evaluate
+from ..interpreter import Evaluate, Evaluator
 from ..regions import CompiledBody, Regions
 from ..storage import Cell, Scratch
+from ..tiers import interpreting_cost
 from . import support
 from .manifest import Outlook
 from .step import NativeStep
@@ -19,6 +20,7 @@ from .target import current_target
 
 SPARSEST_DENSE = 0.3  # A feed with a smaller share of non-zeros is expected to stay that way.
 SAMPLED_ROWS = 16
+CALL_COST = 7  # In microseconds, for each trip that the interpreter hands to a compiled body.
 
 
 class NativeProgram(Regions[NativeStep]):
@@ -53,6 +55,8 @@ class NativeProgram(Regions[NativeStep]):
         return NativeStep(part, cells, outlook, current_target(), self._scratch)
 
     def _body(self, program: Program) -> Evaluate:
+        if interpreting_cost(program, self._outlook.sizes) < CALL_COST:
+            return Evaluator(program.feeds, program.nodes, program.results)
         threads, scratch = self._outlook.threads, self._scratch
         return CompiledBody(
             functools.partial(NativeProgram, program, (), threads=threads, scratch=scratch)

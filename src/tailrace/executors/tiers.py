@@ -78,9 +78,11 @@ class Tiers:
         self, program: Program, cells: Sequence[Cell], name: str, scratch: Scratch, executor: str
     ) -> None:
         self._program, self._cells, self._scratch = program, cells, scratch
-        self._trips = _Trips()
-        self._interpreter = Interpreter(
-            program, cells, self._trips.count if has_open_loop(program) else None
+        self._trips, counts_trips = _Trips(), has_open_loop(program)
+        self._interpreter = Interpreter(program, cells, self._trips.count if counts_trips else None)
+        # A call of Python cannot be taken back, so a run that makes one cannot start again.
+        self._may_restart = counts_trips and all(
+            x.primitive is not engine.HOST for x in program.walk()
         )
         self._compiled: dict[Sizes, NativeProgram] = {}
         self._record = Record(name, program)
@@ -118,9 +120,7 @@ class Tiers:
         trains = any(
             x.dtype.kind == "f" and x in self._program.reads for x in self._program.updates
         )
-
-        calls_python = any(node.primitive is engine.HOST for node in self._program.walk())
-        longest_call = math.inf if calls_python else patience * FIRST_CALL_PATIENCE
+        longest_call = patience * FIRST_CALL_PATIENCE if self._may_restart else math.inf
 
         def counted(feeds: Sequence[Array]) -> list[Array]:
             if len(self._compiled) == known:

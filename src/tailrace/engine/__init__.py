@@ -41,6 +41,7 @@ from .convolution import (
     FILTER_GRADIENT,
     TRANSPOSED_CONVOLUTION,
     as_product,
+    padded_lengths,
     sides,
 )
 from .differentiation import gradients

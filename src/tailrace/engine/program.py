@@ -72,10 +72,15 @@ class Program:
                 yield from body.walk()
 
     @property
+    def own_arrays(self) -> list[Node]:
+        """The constants that the listing does not spell out, in the order that it names them."""
+        return [node for node in self.nodes if node.value is not None and node.rank]
+
+    @property
     def arrays(self) -> list[Node]:
-        """The constants that the listing does not spell out, and then those of each body."""
-        own = [node for node in self.nodes if node.value is not None and node.rank]
-        return own + [x for node in self.nodes for body in bodies(node) for x in body.arrays]
+        """Its own, and then those of each body."""
+        inner = (x for node in self.nodes for body in bodies(node) for x in body.arrays)
+        return [*self.own_arrays, *inner]
 
     def check(self) -> None:
         """Assert that every node has the type that its primitive gives it."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tailrace import engine
 from tailrace.engine import Node
 
-from .indices import Indices, element, loops_over
+from .indices import Indices, element, loops_over, under_window
 from .kernels import Access, Apply, Expression, Index, Product, Statement
 from .sources import Source, Sources, loaded, temporary
 
@@ -40,13 +40,11 @@ def convolve_in_place(sources: Sources, node: Node) -> Source | None:
         return None
     padded = _padded(sources, image, node.attrs["padding"])
     (row, *places, output), (*window, input) = map(_indices, (response.shape, filter.shape[:-1]))
-    steps = zip(places, node.attrs["strides"], window, node.attrs["dilations"], strict=True)
-    under = [place.scaled(stride).plus(k.scaled(dilation)) for place, stride, k, dilation in steps]
     positions, taps, buffer = [row, *places], [*window, input], temporary(node)
     outer, summed = (positions, taps) if node is response else (taps, positions)
     factors = [
-        padded.at([row, *under, input]),
-        _plain(sources, node.inputs[1]).at([*summed, output]),
+        padded.at(under_window(node, [*positions, *taps])),
+        sources.in_buffer(node.inputs[1]).at([*summed, output]),
     ]
     _multiply(
         sources, element(buffer, node.shape, [*outer, output]), factors, outer, output, summed
@@ -97,7 +95,7 @@ def _transposed(sources: Sources, node: Node) -> Source | None:
         (max(0, *(-x.first_place for x in axis)), max(0, *(x.last_place + 1 - n for x in axis)))
         for axis, n in zip(axes, places, strict=True)
     ]
-    padded, weights = _padded(sources, response, margins), _plain(sources, filter)
+    padded, weights = _padded(sources, response, margins), sources.in_buffer(filter)
     buffer = temporary(node)
     for phases in itertools.product(*axes):
         row, *positions, input = _indices(
@@ -123,16 +121,12 @@ def _indices(shape: engine.Shape) -> list[Index]:
     return loops_over(shape)[1]
 
 
-def _plain(sources: Sources, x: Node) -> Source:
-    return sources.sources[x] if sources.sources[x].is_buffer else sources.store(x)
-
-
 def _padded(sources: Sources, x: Node, margins: Sequence[tuple[int, int]]) -> Source:
     """Padded anew for each use, it is only ever held a tile at a time."""
     if not any(map(any, margins)):
-        return _plain(sources, x)
+        return sources.in_buffer(x)
     margins = [(0, 0), *margins, (0, 0)]
-    shape = tuple(dim + sum(m) if any(m) else dim for dim, m in zip(x.shape, margins, strict=True))
+    shape = engine.padded_lengths(x.shape, tuple(margins))
     buffer = sources.zeros(shape, x.dtype)
     axes, indices = loops_over(x.shape)
     moved = [index.scaled(1, before) for index, (before, _) in zip(indices, margins, strict=True)]

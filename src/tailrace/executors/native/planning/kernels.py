@@ -170,6 +170,10 @@ class Literal(NamedTuple):
     dtype: DType
 
 
+def zero_of(dtype: DType) -> Literal:
+    return Literal(bytes(dtype.itemsize), dtype)
+
+
 class Position(NamedTuple):
     """The value of an index or of a symbolic size."""
 

@@ -17,9 +17,9 @@ from .kernels import (
     Expression,
     Index,
     Kernel,
-    Literal,
     Statement,
     along,
+    zero_of,
 )
 
 
@@ -94,7 +94,7 @@ class _Sums:
 
     def clearing(self, blocks: tuple[Block, ...]) -> list[Kernel]:
         whole, parts = self._all()
-        zero = Literal(bytes(whole.dtype.itemsize), whole.dtype)
+        zero = zero_of(whole.dtype)
         return [
             Kernel(whole.axes, (Statement(x, zero),), whole.contiguous_axis, blocks) for x in parts
         ]

@@ -40,6 +40,7 @@ from .kernels import (
     Scattering,
     Statement,
     parts,
+    zero_of,
 )
 from .sources import Source, loaded, temporary
 
@@ -78,19 +79,14 @@ class Rules(Contractions):
         if source.is_uniform or source.size > LARGEST_REPEATED:
             return source.size <= LARGEST_REPEATED
         axes, indices = loops_over(node.shape)
+        if len(axes) <= 2:
+            return False
         found = set(parts(source.at(indices)))
         functions = [x.function for x in found if isinstance(x, Apply)]
+        if len(functions) > MOST_REPEATED_STEPS or any(x in OPERATION_CYCLES for x in functions):
+            return False
         loads = [x for x in found if isinstance(x, Access) and len(x.axes) >= len(axes)]
-        is_light = len(functions) <= MOST_REPEATED_STEPS and OPERATION_CYCLES.keys().isdisjoint(
-            functions
-        )
-        return (
-            is_light
-            and len(loads) == 1
-            and not loads[0].choices
-            and loads[0].dtype == node.dtype
-            and len(axes) > 2
-        )
+        return len(loads) == 1 and not loads[0].choices and loads[0].dtype == node.dtype
 
     def translate(self, node: Node) -> Source:
         primitive, dtype = node.primitive, node.dtype
@@ -150,7 +146,7 @@ class Rules(Contractions):
 
     def slice(self, node: Node, x: Node, *window: Node) -> Source:
         if window:
-            table = self.sources[x] if self.sources[x].is_buffer else self.store(x)
+            table = self.in_buffer(x)
             locate = self.moving_window(node, node, x)
             return Source(lambda at: table.at(locate(at)), self.sources[window[0]].size + 3, True)
         if x in self.only_sliced:
@@ -199,8 +195,8 @@ class Rules(Contractions):
         # An index with symbolic multiples cannot be moved on, so it must lead straight to memory.
         is_rigid = old != new and any(isinstance(dim, engine.Size) for dim in (*old[1:], *new[1:]))
         if merged_indices(x.shape, node.shape, [Index()] * node.rank) is not None:
-            if is_rigid and not self.sources[x].is_buffer:
-                self.store(x)
+            if is_rigid:
+                self.in_buffer(x)
             source = self.view(x, lambda at: merged_indices(x.shape, node.shape, at) or [])
         elif merged_indices(node.shape, x.shape, [Index()] * x.rank) is None:
             source = self.merged(x, (engine.count(node.shape),), node.shape)
@@ -224,8 +220,8 @@ class Rules(Contractions):
         return Source(lambda at: element(buffer, stored, merged_indices(stored, wanted, at) or []))
 
     def windows(self, node: Node, x: Node) -> Source:
-        if self.sources[x].computes and engine.count(node.shape) != engine.count(x.shape):
-            self.store(x)
+        if engine.count(node.shape) != engine.count(x.shape):
+            self.computed(x)
         return self.view(x, lambda indices: under_window(node, indices))
 
     def overlap_add(self, node: Node, patches: Node) -> Source:
@@ -241,7 +237,7 @@ class Rules(Contractions):
             total = Apply("add", (target, value), node.dtype)
             self.kernels.append(Scattering(axes, (Statement(target, total),)))
         else:
-            zero = Literal(bytes(node.dtype.itemsize), node.dtype)  # Added to it, -0 becomes 0.
+            zero = zero_of(node.dtype)  # Added to it, -0 becomes 0.
             self.emit(axes, target, Apply("add", (value, zero), node.dtype))
         return loaded(buffer, node.shape)
 
@@ -257,9 +253,7 @@ class Rules(Contractions):
         return loaded(buffer, node.shape)
 
     def gather(self, node: Node, x: Node, rows: Node) -> Source:
-        if not self.sources[x].is_buffer:
-            self.store(x)
-        table, chosen = self.sources[x], self.sources[rows]
+        table, chosen = self.in_buffer(x), self.sources[rows]
 
         def at(indices: Indices) -> Expression:
             return table.at([Index(chosen=chosen.at(indices[: rows.rank])), *indices[rows.rank :]])

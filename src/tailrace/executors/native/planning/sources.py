@@ -10,7 +10,7 @@ from tailrace.engine import Node, Shape
 
 from ..support import without_ones
 from .indices import Indices, broadcast_indices, element, loops_over
-from .kernels import Access, Axis, Buffer, Expression, Kernel, Literal, Statement
+from .kernels import Access, Axis, Buffer, Expression, Kernel, Statement, zero_of
 
 
 class Source(NamedTuple):
@@ -59,9 +59,17 @@ class Sources:
         self.sources[node] = place
         return place
 
+    def in_buffer(self, x: Node) -> Source:
+        """`x` under a buffer's own indices, which it is stored for unless it has them."""
+        return self.sources[x] if self.sources[x].is_buffer else self.store(x)
+
+    def computed(self, x: Node) -> Source:
+        """`x` with its arithmetic done, so that to read it again costs only the load."""
+        return self.store(x) if self.sources[x].computes else self.sources[x]
+
     def zeros(self, shape: Shape, dtype: engine.DType) -> Buffer:
-        buffer, zero = Buffer(without_ones(shape), dtype), Literal(bytes(dtype.itemsize), dtype)
-        self.copy(shape, Source(lambda indices: zero), buffer)
+        buffer = Buffer(without_ones(shape), dtype)
+        self.copy(shape, Source(lambda indices: zero_of(dtype)), buffer)
         return buffer
 
     def view(self, x: Node, locate: Callable[[Indices], Indices]) -> Source:

@@ -14,7 +14,7 @@ from ...storage import inner_dimension, row_room
 from ..manifest import Outlook
 from ..support import without_ones
 from .indices import Indices, element, loops_over
-from .kernels import Access, Block, Buffer, Index, Kernel, Literal, Role, parts
+from .kernels import Access, Block, Buffer, Index, Kernel, Role, parts, zero_of
 from .rules import Rules
 from .sources import Source, loaded, temporary
 
@@ -38,7 +38,7 @@ def translate(program: Program, outlook: Outlook) -> list[Kernel]:
 
 def _array_numbers(program: Program, first: int) -> dict[Node, int]:
     """Where each constant lies in `Program.arrays`, and where those in a node's bodies begin."""
-    own = [x for x in program.nodes if x.value is not None and x.rank]
+    own = program.own_arrays
     numbers, first = {x: i for i, x in enumerate(own, first)}, first + len(own)
     for node in filter(engine.bodies, program.nodes):
         numbers[node], first = first, first + sum(len(x.arrays) for x in engine.bodies(node))
@@ -108,14 +108,11 @@ class _Translation(Rules):
             now = Index(trips=((block, 1),))
             return source._replace(at=lambda at: source.at([now, *at]))
 
-        feeds = {}
-        for number, (feed, x) in enumerate(
-            zip(body.feeds[carried:], operands[carried:], strict=True)
-        ):
-            is_sequence, source = number < sequences, self.sources[x]
-            feeds[feed] = (
-                row(source) if is_sequence else self.store(x) if source.computes else source
-            )
+        pairs = enumerate(zip(body.feeds[carried:], operands[carried:], strict=True))
+        feeds = {
+            feed: row(self.sources[x]) if number < sequences else self.computed(x)
+            for number, (feed, x) in pairs
+        }
         shapes = [(trips, *x.shape) for x in body.results[carried:]]
         stacks = [
             loaded(Buffer(without_ones(shape), x.dtype), shape)
@@ -133,7 +130,7 @@ class _Translation(Rules):
     def cond(self, node: Node, predicate: Node, *operands: Node) -> Source:
         sides = engine.bodies(node)
         results = [loaded(temporary(x), x.shape) for x in sides[0].results]
-        sources = [self.store(x) if self.sources[x].computes else self.sources[x] for x in operands]
+        sources = list(map(self.computed, operands))
         flag = temporary(predicate)
         self.write((), self.sources[predicate], loaded(flag, ()))
         first = self.array_numbers[node]
@@ -180,7 +177,7 @@ class _Translation(Rules):
             self.store(x)
 
 
-_NO_VALUE = Source(lambda indices: Literal(b"\0", np.dtype(bool)))
+_NO_VALUE = Source(lambda indices: zero_of(np.dtype(bool)))
 """What a loop or a branch stands for. Only its parts are ever read."""
 
 
